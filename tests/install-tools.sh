@@ -11,6 +11,7 @@ packages=(
   kustomize=5.8.1
   actionlint=1.7.12
 )
+debian_packages=(etcd-server prometheus promtool victoria-metrics)
 
 fail() {
   echo "make tools: $*" >&2
@@ -26,21 +27,25 @@ install_from_conda_forge() {
   echo "${packages[*]}" >"$tools/conda/pins"
 }
 
-# conda-forge's Prometheus has no promtool. The distribution's release fixes this version.
-install_from_debian() {
-  [[ -x $tools/debian/usr/bin/prometheus && -x $tools/debian/usr/bin/promtool ]] && return
+# conda-forge's etcd is older than any in use, and its Prometheus has no promtool.
+# These are static programs, so Debian 13's run on Debian 12 too.
+install_from_debian() (
+  [[ $(cat "$tools/debian/pins" 2>/dev/null) == "${debian_packages[*]}" ]] && return
   command -v apt-get >/dev/null ||
-    fail "there is no apt-get here. Put prometheus and promtool on PATH; the other tools are ready."
-  mkdir -p "$tools/debian"
-  unpack prometheus
-  [[ -x $tools/debian/usr/bin/promtool ]] || unpack promtool # a package of its own after Debian 12
-}
-
-unpack() (
+    fail "there is no apt-get here. Put etcd 3.5, prometheus, promtool and victoria-metrics on PATH."
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+  [[ $mirror ]] || fail "apt knows no Debian mirror. Run apt-get update first."
+  rm -rf "$tools/debian"
+  mkdir -p "$tools/debian/apt/lists/partial"
   cd "$tools/debian"
-  apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$1" || fail "cannot download $1. Run apt-get update first."
-  dpkg -x "$1"_*.deb .
-  rm "$1"_*.deb
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >apt/sources.list
+  apt=(apt-get -qq -o APT::Sandbox::User="$(id -un)" -o Dir::State::Lists="$PWD/apt/lists" -o Dir::Cache="$PWD/apt"
+    -o Dir::Etc::SourceList="$PWD/apt/sources.list" -o Dir::Etc::SourceParts=/dev/null)
+  "${apt[@]}" update
+  "${apt[@]}" download "${debian_packages[@]}"
+  for package in *.deb; do dpkg -x "$package" .; done
+  rm -r apt ./*.deb
+  echo "${debian_packages[*]}" >pins
 )
 
 link() {
@@ -49,7 +54,8 @@ link() {
 }
 
 install_from_conda_forge
-link conda/bin etcd kube-apiserver kube-scheduler kubectl helm kustomize actionlint
+link conda/bin kube-apiserver kube-scheduler kube-controller-manager kubectl helm kustomize actionlint
+ln -sf ../conda/bin/etcd "$tools/bin/etcd-3.4"
 install_from_debian
-link debian/usr/bin prometheus promtool
+link debian/usr/bin etcd prometheus promtool victoria-metrics
 echo "The tools are in $tools/bin"

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from exporter.capacity.estimates import Reading, read_pods
-from exporter.capacity.nodes import Figures, Host, add_up, bare, promised, where_known, with_usage
-from exporter.capacity.rollup import Readings, group
+from exporter.capacity.estimates import PodUsage, read_pods
+from exporter.capacity.nodes import NodeInfo, Totals, add_up, bare, promised, where_known, with_usage
+from exporter.capacity.rollup import PodUsages, group
 from exporter.config.settings import KARPENTER_POOL, Settings
 from exporter.config.values import matches_any
 from exporter.model.records import Node, Pod, Sample, Snapshot
@@ -18,18 +18,18 @@ NO_POOL = "none"
 class Pool(Struct, frozen=True):
     name: str
     autoscaled: bool
-    hosts: Sequence[Host]
-    figures: Figures
+    hosts: Sequence[NodeInfo]
+    figures: Totals
 
 
-_Promises = Mapping[str, tuple[tuple[object, ...], Figures]]
+_Promises = Mapping[str, tuple[tuple[object, ...], Totals]]
 """By node: the figures that do not depend on usage, after all that they do depend on."""
 
 
 class History(Struct, frozen=True):
     """What one refresh hands to the next."""
 
-    readings: Mapping[str, Reading] = {}
+    readings: Mapping[str, PodUsage] = {}
     promises: _Promises = {}
 
 
@@ -38,13 +38,13 @@ NO_HISTORY = History()
 
 class Assessment(Struct, frozen=True):
     snapshot: Snapshot
-    bound: Readings
+    bound: PodUsages
     """Every pod with a node, be that node unknown or excluded."""
     waiting: Sequence[Pod]
-    orphans: Readings
-    hosts: Sequence[Host]
+    orphans: PodUsages
+    hosts: Sequence[NodeInfo]
     pools: Sequence[Pool]
-    figures: Figures
+    figures: Totals
     history: History
 
 
@@ -70,7 +70,7 @@ def assess(snapshot: Snapshot, settings: Settings, history: History = NO_HISTORY
 
 
 def _promises(
-    snapshot: Snapshot, settings: Settings, by_node: Mapping[str, Readings], earlier: _Promises
+    snapshot: Snapshot, settings: Settings, by_node: Mapping[str, PodUsages], earlier: _Promises
 ) -> _Promises:
     """Even on a busy cluster, most nodes hold the same pods as at the last refresh."""
     excluded = parse_selector(settings.exclude_nodes)
@@ -90,15 +90,15 @@ def _promises(
 
 
 def _hosts(
-    snapshot: Snapshot, settings: Settings, by_node: Mapping[str, Readings], promises: _Promises
-) -> list[Host]:
+    snapshot: Snapshot, settings: Settings, by_node: Mapping[str, PodUsages], promises: _Promises
+) -> list[NodeInfo]:
     reclaim = settings.reclaim if snapshot.known >= {"pod_usage", "node_usage"} else None
     hosts = []
     for node in snapshot.nodes:
         if known := promises.get(node.name):
             pods, sample = by_node.get(node.name, ()), _fresh_node_sample(snapshot, settings, node.name)
             figures = with_usage(known[1], node, sample, pods, reclaim)
-            hosts.append(Host(node, _pool_name(node, settings), pods, figures))
+            hosts.append(NodeInfo(node, _pool_name(node, settings), pods, figures))
     return hosts
 
 
@@ -111,7 +111,7 @@ def _pool_name(node: Node, settings: Settings) -> str:
     return next(filter(None, map(node.labels.get, settings.pool_labels)), NO_POOL)
 
 
-def _pool(name: str, hosts: Sequence[Host], sums: Figures, settings: Settings) -> Pool:
+def _pool(name: str, hosts: Sequence[NodeInfo], sums: Totals, settings: Settings) -> Pool:
     by_karpenter = all(KARPENTER_POOL in host.node.labels for host in hosts)
     autoscaled = by_karpenter or matches_any(name, settings.autoscaled_pools)
     return Pool(name, autoscaled, hosts, where_known(sums, hosts))

@@ -9,8 +9,8 @@ from msgspec import Struct, field
 
 from exporter.capacity import rollup
 from exporter.capacity.assessment import Assessment
-from exporter.capacity.estimates import Reading
-from exporter.capacity.nodes import Host
+from exporter.capacity.estimates import PodUsage
+from exporter.capacity.nodes import NodeInfo
 from exporter.config.settings import Balance, MaxEvictions
 from exporter.model.quantity import CPU, MEMORY, MILLICORE, PODS, Amounts, total
 from exporter.model.selectors import Taint, Toleration, tolerates
@@ -22,7 +22,7 @@ _QOS_ORDER = {"BestEffort": 0, "Burstable": 1, "Guaranteed": 2}
 
 
 class Standing(Struct, frozen=True):
-    host: Host
+    host: NodeInfo
     node_class: NodeClass
     used: Amounts
     target: Amounts
@@ -68,7 +68,7 @@ def dry_run(assessment: Assessment, balance: Balance) -> DryRun | None:
     return DryRun(standings, limits, plan, max(0, unlimited.by_node.total() - plan.by_node.total()))
 
 
-def evictable(host: Host) -> list[Reading]:
+def evictable(host: NodeInfo) -> list[PodUsage]:
     return [each for each in host.pods if each.pod.template.evictable]
 
 
@@ -76,7 +76,7 @@ def limit_reached(planned: int, limit: int | None) -> bool:
     return limit is not None and planned >= limit
 
 
-def _classify(hosts: Sequence[Host], balance: Balance) -> list[Standing]:
+def _classify(hosts: Sequence[NodeInfo], balance: Balance) -> list[Standing]:
     bounds = balance.bounds
     # Only Ready nodes are judged, and of those not one with an unreadable pod or no sample to go by.
     judged = [
@@ -89,14 +89,14 @@ def _classify(hosts: Sequence[Host], balance: Balance) -> list[Standing]:
     return [_standing(host, used, bounds) for host, used in judged]
 
 
-def _used(host: Host, balance: Balance) -> dict[str, int]:
+def _used(host: NodeInfo, balance: Balance) -> dict[str, int]:
     if balance.basis == "requests":
         return dict(host.figures.requests)
     return {**host.figures.usage, PODS: len(host.pods)} if host.figures.usage else {}
 
 
 def _around_mean(
-    judged: Sequence[tuple[Host, Amounts]], resource: str, below: float, above: float
+    judged: Sequence[tuple[NodeInfo, Amounts]], resource: str, below: float, above: float
 ) -> tuple[float, float]:
     percents = [
         100 * used[resource] / allocatable
@@ -107,7 +107,7 @@ def _around_mean(
     return max(0, mean - below), min(100, mean + above)
 
 
-def _standing(host: Host, used: Amounts, bounds: Mapping[str, tuple[float, float]]) -> Standing:
+def _standing(host: NodeInfo, used: Amounts, bounds: Mapping[str, tuple[float, float]]) -> Standing:
     def share(resource: str, percent: float) -> int:
         # In billionths of a point, so that a node exactly on a threshold is not lost to float error.
         return host.figures.allocatable.get(resource, 0) * round(percent * 10**9) // 10**11
@@ -137,25 +137,25 @@ def _candidates(
 ) -> _Candidates:
     verdicts: dict[tuple[Toleration, ...], bool] = {}
 
-    def can_move(reading: Reading) -> bool:
+    def can_move(reading: PodUsage) -> bool:
         tolerations = reading.pod.template.tolerations
         if tolerations not in verdicts:
             verdicts[tolerations] = any(tolerates(tolerations, taints) for taints in destinations)
         return verdicts[tolerations] and (balance.basis == "requests" or reading.sample is not None)
 
-    def frees(reading: Reading) -> Amounts:
+    def frees(reading: PodUsage) -> Amounts:
         if balance.basis == "requests":
-            return reading.footprint.requests
+            return reading.resources.requests
         return {**rollup.usage([reading]), PODS: 1}
 
-    def leaving(host: Host) -> list[tuple[str, Amounts]]:
+    def leaving(host: NodeInfo) -> list[tuple[str, Amounts]]:
         pods = sorted(filter(can_move, evictable(host)), key=_least_important_first)
         return [(each.pod.template.namespace, frees(each)) for each in pods]
 
     return [(standing, leaving(standing.host)) for standing in over] if destinations else []
 
 
-def _least_important_first(reading: Reading) -> tuple[int, int, str, str]:
+def _least_important_first(reading: PodUsage) -> tuple[int, int, str, str]:
     template = reading.pod.template
     return template.priority, _QOS_ORDER.get(template.qos, 1), reading.pod.name, template.namespace
 

@@ -6,19 +6,19 @@ from collections.abc import Callable, Mapping
 from msgspec import Struct
 
 from exporter.config.settings import Settings
-from exporter.model.footprint import Footprint
 from exporter.model.quantity import CPU, MEMORY
 from exporter.model.records import Pod, Sample, Snapshot
+from exporter.model.resources import PodResources
 
 NO_PEAK = -1
 _WHOLE = 10_000  # percentages are applied in hundredths, so that amounts stay integers
 
 
-class Reading(Struct, frozen=True, gc=False):
+class PodUsage(Struct, frozen=True, gc=False):
     """A bound pod, and what its samples say. Flat, since each further object is a cache miss for each pod."""
 
     pod: Pod
-    footprint: Footprint
+    resources: PodResources
     sample: Sample | None
     """The latest, while it is fresh."""
     whole: bool
@@ -38,7 +38,7 @@ class Reading(Struct, frozen=True, gc=False):
     idle_memory: int
 
 
-def read_pods(snapshot: Snapshot, settings: Settings, history: Mapping[str, Reading]) -> dict[str, Reading]:
+def read_pods(snapshot: Snapshot, settings: Settings, history: Mapping[str, PodUsage]) -> dict[str, PodUsage]:
     """By pod key. The readings of one refresh are the `history` of the next."""
     bound = [pod for pod in snapshot.pods if pod.node]
     keys = [pod.key for pod in bound]
@@ -50,7 +50,7 @@ def read_pods(snapshot: Snapshot, settings: Settings, history: Mapping[str, Read
 
 def _reader(
     snapshot: Snapshot, settings: Settings
-) -> Callable[[Pod, Sample | None, Reading | None], Reading]:
+) -> Callable[[Pod, Sample | None, PodUsage | None], PodUsage]:
     now = snapshot.now
     # A shorter window would forget each sample before the next came.
     window = max(settings.reclaim.window, 2 * settings.interval)
@@ -61,7 +61,7 @@ def _reader(
     scale = _WHOLE + round(settings.reclaim.margin_percent * 100)
 
     # This runs for each pod at each refresh, where a conditional costs far less than a call of `max`.
-    def read(pod: Pod, sample: Sample | None, last: Reading | None) -> Reading:
+    def read(pod: Pod, sample: Sample | None, last: PodUsage | None) -> PodUsage:
         template = pod.template
         # Names are reused, so either may be of a pod that is gone. No pod is sampled in its first second.
         if last and last.pod is not pod and last.pod.uid != pod.uid:
@@ -88,7 +88,7 @@ def _reader(
         else:
             sample, whole, warm = None, False, False
 
-        footprint = template.footprint
+        footprint = template.resources
         asked_cpu, asked_memory = footprint.requests[CPU], footprint.requests[MEMORY]
         cpu, memory = peak_cpu * scale // _WHOLE, peak_memory * scale // _WHOLE
         if not (warm and whole):
@@ -96,7 +96,7 @@ def _reader(
             memory = memory if memory > asked_memory else asked_memory
         idle_cpu = asked_cpu - cpu if asked_cpu > cpu else 0
         idle_memory = asked_memory - memory if asked_memory > memory else 0
-        return Reading(
+        return PodUsage(
             pod, footprint, sample, whole, warm, since, period_end,
             period_cpu, period_memory, peak_cpu, peak_memory, cpu, memory, idle_cpu, idle_memory,
         )  # fmt: skip

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from exporter.capacity.nodes import Host
+from exporter.capacity.nodes import NodeInfo
 from exporter.config.settings import NamedShape
 from exporter.model.quantity import PODS, round_up
 from exporter.model.records import Node
@@ -25,7 +25,7 @@ def configured_shape(named: NamedShape) -> Shape:
     return Shape(round_up(named.requests), named.node_selector, tolerations=tolerations)
 
 
-def fit(shape: Shape, host: Host) -> Fit | None:
+def fit(shape: Shape, host: NodeInfo) -> Fit | None:
     """None if the node's headroom is unknown."""
     if refusal := _refusal(shape, host.node):
         return Fit(0, refusal=refusal)
@@ -41,7 +41,7 @@ def fit(shape: Shape, host: Host) -> Fit | None:
     return Fit(counts[scarcest], runs_out=scarcest)
 
 
-def count_fits(shape: Shape, hosts: Iterable[Host]) -> int | None:
+def count_fits(shape: Shape, hosts: Iterable[NodeInfo]) -> int | None:
     """None if there are nodes and the headroom of none is known."""
     fits = [fit(shape, host) for host in hosts]
     return sum(each.count for each in fits if each) if any(fits) or not fits else None

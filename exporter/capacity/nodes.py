@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 
 from exporter.capacity import rollup
 from exporter.capacity.estimates import percent_of
-from exporter.capacity.rollup import Readings
+from exporter.capacity.rollup import PodUsages
 from exporter.config.settings import Reclaim
 from exporter.model.quantity import CPU, MEMORY, NOTHING, PODS, SAMPLED, Amounts, total, whole_units
 from exporter.model.records import Node, Sample
@@ -14,7 +14,7 @@ from exporter.model.records import Node, Sample
 MOST_UNKNOWN_PERCENT = 10
 
 
-class Figures(Struct, frozen=True):
+class Totals(Struct, frozen=True):
     """Of one node or a sum of nodes. What is unknown is empty."""
 
     capacity: Amounts
@@ -33,22 +33,22 @@ class Figures(Struct, frozen=True):
     reclaimable: Amounts = {}
 
 
-class Host(Struct, frozen=True):
+class NodeInfo(Struct, frozen=True):
     """A node with all that counts against it."""
 
     node: Node
     pool: str
-    pods: Readings
-    figures: Figures
+    pods: PodUsages
+    figures: Totals
 
 
-def bare(node: Node, requested: Amounts = NOTHING) -> Figures:
+def bare(node: Node, requested: Amounts = NOTHING) -> Totals:
     """What the node says of itself, with a zero for each resource that is only requested."""
     zeros = dict.fromkeys({**node.capacity, **node.allocatable, **requested}, 0)
-    return Figures({**zeros, **node.capacity}, {**zeros, **node.allocatable})
+    return Totals({**zeros, **node.capacity}, {**zeros, **node.allocatable})
 
 
-def promised(node: Node, pods: Readings, *, all_readable: bool) -> Figures:
+def promised(node: Node, pods: PodUsages, *, all_readable: bool) -> Totals:
     """All that does not depend on usage."""
     requested = rollup.requests(pods)
     own = bare(node, requested)
@@ -74,8 +74,8 @@ def promised(node: Node, pods: Readings, *, all_readable: bool) -> Figures:
 
 
 def with_usage(
-    figures: Figures, node: Node, sample: Sample | None, pods: Readings, reclaim: Reclaim | None
-) -> Figures:
+    figures: Totals, node: Node, sample: Sample | None, pods: PodUsages, reclaim: Reclaim | None
+) -> Totals:
     """`reclaim` is None if a source of usage is missing."""
     usage = {CPU: sample.cpu, MEMORY: sample.memory} if sample else NOTHING
     reclaimable = NOTHING
@@ -102,7 +102,7 @@ def unpromised(allocatable: Amounts, requests: Amounts, limits: Amounts = NOTHIN
     }
 
 
-def _reclaimable(figures: Figures, usage: Amounts, pods: Readings, reclaim: Reclaim) -> Amounts:
+def _reclaimable(figures: Totals, usage: Amounts, pods: PodUsages, reclaim: Reclaim) -> Amounts:
     estimates, sampled = rollup.estimates(pods), rollup.whole_usage(pods)
     ceiling = reclaim.max_node_utilization_percent
     percents = {CPU: ceiling.cpu, MEMORY: ceiling.memory}
@@ -116,16 +116,16 @@ def _reclaimable(figures: Figures, usage: Amounts, pods: Readings, reclaim: Recl
     return reclaimable
 
 
-def sum_hosts(hosts: Sequence[Host]) -> Figures:
+def sum_nodes(hosts: Sequence[NodeInfo]) -> Totals:
     return where_known(add_up([host.figures for host in hosts]), hosts)
 
 
-def add_up(parts: Sequence[Figures]) -> Figures:
+def add_up(parts: Sequence[Totals]) -> Totals:
     columns = zip(*map(structs.astuple, parts), strict=True)
-    return Figures(*map(total, columns)) if parts else Figures(NOTHING, NOTHING)
+    return Totals(*map(total, columns)) if parts else Totals(NOTHING, NOTHING)
 
 
-def where_known(sums: Figures, hosts: Sequence[Host]) -> Figures:
+def where_known(sums: Totals, hosts: Sequence[NodeInfo]) -> Totals:
     """A sum that misses too much of the Ready nodes is unknown."""
     ready = [host.figures for host in hosts if host.node.state != "not_ready"]
     unsampled = _too_much([each for each in ready if not each.usage], ready)
@@ -141,7 +141,7 @@ def where_known(sums: Figures, hosts: Sequence[Host]) -> Figures:
     )
 
 
-def _too_much(unknown: Sequence[Figures], ready: Sequence[Figures]) -> set[str]:
+def _too_much(unknown: Sequence[Totals], ready: Sequence[Totals]) -> set[str]:
     """The resources of which these nodes have more than a sum may miss."""
     if not unknown:
         return set()

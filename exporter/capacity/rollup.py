@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from exporter.capacity.estimates import NO_PEAK, Reading
+from exporter.capacity.estimates import NO_PEAK, PodUsage
 from exporter.model.quantity import CPU, MEMORY, NOTHING, PODS, Amounts, total
 from exporter.model.records import Pod
 
 Key = TypeVar("Key")
 Item = TypeVar("Item")
-Readings = Sequence[Reading]
+PodUsages = Sequence[PodUsage]
 
 UNSCHEDULABLE_AFTER = 5 * 60
 
@@ -22,23 +22,23 @@ def group(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[I
     return dict(groups)
 
 
-def requests(readings: Readings) -> Amounts:
-    return total([each.footprint.requests for each in readings]) or {CPU: 0, MEMORY: 0, PODS: 0}
+def requests(readings: PodUsages) -> Amounts:
+    return total([each.resources.requests for each in readings]) or {CPU: 0, MEMORY: 0, PODS: 0}
 
 
-def limits(readings: Readings) -> Amounts:
-    return total([each.footprint.limits for each in readings])
+def limits(readings: PodUsages) -> Amounts:
+    return total([each.resources.limits for each in readings])
 
 
-def unlimited_pods(readings: Readings) -> Amounts:
-    return total([each.footprint.unlimited for each in readings])
+def unlimited_pods(readings: PodUsages) -> Amounts:
+    return total([each.resources.unlimited for each in readings])
 
 
-def daemon_requests(readings: Readings) -> Amounts:
+def daemon_requests(readings: PodUsages) -> Amounts:
     return requests([each for each in readings if each.pod.template.tied_to_node])
 
 
-def usage(readings: Readings) -> Amounts:
+def usage(readings: PodUsages) -> Amounts:
     cpu = memory = 0
     known = False
     for each in readings:
@@ -49,7 +49,7 @@ def usage(readings: Readings) -> Amounts:
     return {CPU: cpu, MEMORY: memory} if known else NOTHING
 
 
-def idle(readings: Readings) -> Amounts:
+def idle(readings: PodUsages) -> Amounts:
     cpu = memory = 0
     known = False
     for each in readings:
@@ -60,7 +60,7 @@ def idle(readings: Readings) -> Amounts:
     return {CPU: cpu, MEMORY: memory} if known else NOTHING
 
 
-def peak(readings: Readings) -> Amounts:
+def peak(readings: PodUsages) -> Amounts:
     cpu = memory = NO_PEAK
     for each in readings:
         cpu = each.peak_cpu if each.peak_cpu > cpu else cpu
@@ -68,20 +68,20 @@ def peak(readings: Readings) -> Amounts:
     return NOTHING if cpu == NO_PEAK else {CPU: cpu, MEMORY: memory}
 
 
-def estimates(readings: Readings) -> Amounts:
+def estimates(readings: PodUsages) -> Amounts:
     return {
         CPU: sum([each.estimate_cpu for each in readings]),
         MEMORY: sum([each.estimate_memory for each in readings]),
     }
 
 
-def whole_usage(readings: Readings) -> Amounts:
+def whole_usage(readings: PodUsages) -> Amounts:
     samples = [each.sample for each in readings if each.whole and each.sample]
     return {CPU: sum([each.cpu for each in samples]), MEMORY: sum([each.memory for each in samples])}
 
 
 def pending(waiting: Sequence[Pod]) -> Amounts:
-    return total([pod.template.footprint.requests for pod in waiting])
+    return total([pod.template.resources.requests for pod in waiting])
 
 
 def unschedulable(waiting: Sequence[Pod], now: float) -> Amounts:

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from exporter.capacity.assessment import assess
 from exporter.cli.allocation_tree import NO_NAME, Line, Question, Share, lines, share_of, tree
 from exporter.cli.options import Target
-from exporter.cli.survey import Listables, survey
+from exporter.cli.read_clusters import Listables, survey
 from exporter.cli.terminal import aligned, as_json, painted, write
 from exporter.config.settings import Settings
 from exporter.discovery.cluster import Cluster
-from exporter.kube.pods import Keep
-from exporter.kube.sources import Scope
+from exporter.kube.kinds.pods import Keep
+from exporter.kube.kinds.table import Scope
 from exporter.logs import printable
 from exporter.model.human import counted, human, percent
 from exporter.model.quantity import base_units

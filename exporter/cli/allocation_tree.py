@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from exporter.capacity import rollup
 from exporter.capacity.assessment import Assessment
-from exporter.capacity.nodes import Host, sum_hosts, unpromised
-from exporter.capacity.rollup import Readings, group
+from exporter.capacity.nodes import NodeInfo, sum_nodes, unpromised
+from exporter.capacity.rollup import PodUsages, group
 from exporter.model.quantity import NOTHING, PODS, SAMPLED, Amounts, total
 from exporter.model.records import Pod, Source
 from exporter.model.selectors import Toleration, matches, parse_selector, tolerates
@@ -36,9 +36,9 @@ class Share(Struct, frozen=True, gc=False):
     known: frozenset[Source]
     pools: Mapping[str, str]
     """By node."""
-    hosts: Sequence[Host] | None
+    hosts: Sequence[NodeInfo] | None
     """None if the row is not made of nodes."""
-    pods: Readings
+    pods: PodUsages
 
 
 class Row(Struct, frozen=True, gc=False):
@@ -114,7 +114,7 @@ def _split(
         yield share.cluster, share
         return
     prefix = f"{share.cluster}/" if with_cluster and level in ("node", "pod") else ""
-    hosts: dict[str, list[Host]] = {}
+    hosts: dict[str, list[NodeInfo]] = {}
     if level in ("pool", "node"):
 
         def place(node: str) -> str:
@@ -141,7 +141,7 @@ def _name(pod: Pod, level: str, *, with_namespace: bool) -> str:
     return f"{template.namespace}/{workload}" if with_namespace else workload
 
 
-def _on_nodes(share: Share) -> Readings:
+def _on_nodes(share: Share) -> PodUsages:
     """A pod on an unknown or excluded node counts in its namespace only."""
     return (
         share.pods if share.hosts is None else [each for each in share.pods if each.pod.node in share.pools]
@@ -157,7 +157,7 @@ def _measure(name: str, shares: Sequence[Share], children: Sequence[Row], questi
         return Row(name, utilization, requested, _nonzero(limit), children=children)
     hosts = [host for share in shares for host in share.hosts or ()]
     # Whatever is shown of their pods, all of them count against the nodes.
-    whole = sum_hosts(hosts)
+    whole = sum_nodes(hosts)
     free: Amounts = unpromised(
         whole.allocatable, whole.requests, whole.limits if question.limits_count else NOTHING
     )
@@ -166,7 +166,7 @@ def _measure(name: str, shares: Sequence[Share], children: Sequence[Row], questi
         requested, limit = {**zeros, **requested}, {**zeros, **limit}
     else:  # a pod could not be read, and may ask for anything
         requested, limit, free = _nonzero(requested), _nonzero(limit), NOTHING
-    each_cluster = [sum_hosts(share.hosts or ()) for share in shares] if len(shares) > 1 else [whole]
+    each_cluster = [sum_nodes(share.hosts or ()) for share in shares] if len(shares) > 1 else [whole]
     reclaimable = [figures.reclaimable for figures in each_cluster if figures.allocatable]
     return Row(
         name,

@@ -26,13 +26,13 @@ def check(selection: Selection, *, web_config: Path | None, offline: bool) -> No
     settings = selection.config().load()
     click.echo(f"{logs.printable(str(selection.config_file or 'config'))}: ok")
     if web_config:
-        from exporter.web.guard import Guard
+        from exporter.web.auth import WebAuth
 
-        Guard(web_config)
+        WebAuth(web_config)
         click.echo(f"{logs.printable(str(web_config))}: ok")
     if offline:
         return
-    from exporter.cli.checkup import check_clusters
+    from exporter.cli.check_clusters import check_clusters
 
     with selection.inventory() as inventory:
         if not run(check_clusters(inventory, settings)):

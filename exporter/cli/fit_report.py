@@ -9,14 +9,14 @@ from msgspec import Struct
 
 from exporter.capacity.assessment import Assessment, Pool, assess
 from exporter.capacity.fit import count_fits, fit
-from exporter.capacity.nodes import Host
+from exporter.capacity.nodes import NodeInfo
 from exporter.cli.options import Target
-from exporter.cli.survey import Listables, survey
+from exporter.cli.read_clusters import Listables, survey
 from exporter.cli.terminal import Cells, aligned, as_json, painted, write
 from exporter.config.settings import Settings
 from exporter.discovery.cluster import Cluster
-from exporter.kube.manifests import Workload
-from exporter.kube.objects import NODES, pods
+from exporter.files.manifests import Workload
+from exporter.kube.kinds.nodes import NODES, pods
 from exporter.logs import printable
 from exporter.model.human import counted, exact
 from exporter.model.quantity import MEMORY, PODS, base_units
@@ -111,7 +111,7 @@ def _cluster(name: str, assessment: Assessment, shape: Shape, *, by_node: bool) 
     return msgspec.structs.replace(_tally(name, assessment.hosts, shape), pools=pools)
 
 
-def _tally(name: str, hosts: Sequence[Host], shape: Shape) -> Tally:
+def _tally(name: str, hosts: Sequence[NodeInfo], shape: Shape) -> Tally:
     fits = [fit(shape, host) for host in hosts]
     return Tally(
         name,

@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 def _contexts(context: click.Context, _: click.Parameter, incomplete: str) -> list[str]:
     from exporter.errors import InputError
-    from exporter.kube.kubeconfig import Kubeconfig, default_paths
+    from exporter.kube.auth.kubeconfig import Kubeconfig, default_paths
 
     given = context.params.get("kubeconfig")
     paths = [Path(given)] if isinstance(given, str) else default_paths()
@@ -78,7 +78,7 @@ class Selection:
         """The demo, if it is chosen, runs for as long as this is open."""
         from exporter.discovery.cluster import Cluster
         from exporter.discovery.inventory import Inventory
-        from exporter.kube.access import Access
+        from exporter.kube.auth.cluster_config import ClusterConfig
 
         if not self.demo:
             yield Inventory(only_name=only_name)
@@ -87,7 +87,7 @@ class Selection:
 
         with running() as fleet:
             yield Inventory(
-                [Cluster(c.name, Access(c.url), "the demo", dict(c.labels)) for c in fleet], only_name
+                [Cluster(c.name, ClusterConfig(c.url), "the demo", dict(c.labels)) for c in fleet], only_name
             )
 
 

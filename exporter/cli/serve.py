@@ -76,8 +76,8 @@ def serve(
         )
     logs.configure(log_level, log_format)
     host, port = server.parse_address(address)
-    guard = server.make_guard(web_config, host, metrics_api=metrics_api)
+    auth = server.make_auth(web_config, host, metrics_api=metrics_api)
     config = selection.config(detail=detail, interval=interval)
     with selection.inventory(name) as inventory:
         daemon = Daemon(config, inventory, Shard.parse(shard, total_shards), metrics_api=metrics_api)
-        run(server.serve(daemon, host, port, guard, metrics_api=metrics_api))
+        run(server.serve(daemon, host, port, auth, metrics_api=metrics_api))

@@ -7,13 +7,13 @@ from typing import Any
 from msgspec import Struct, structs
 
 from exporter.cli.options import Target
-from exporter.cli.survey import Listables, Survey, survey
+from exporter.cli.read_clusters import Listables, Survey, survey
 from exporter.cli.terminal import Cells, aligned, write
 from exporter.config.settings import Settings
 from exporter.discovery.cluster import Cluster
-from exporter.kube.listable import Listable
-from exporter.kube.objects import NODES
-from exporter.kube.usage import samples
+from exporter.kube.kinds.kind import Listable
+from exporter.kube.kinds.nodes import NODES
+from exporter.kube.kinds.usage import samples
 from exporter.model.quantity import CPU, MEMORY, MILLICORE, NOTHING, Amounts
 from exporter.model.records import Sample
 

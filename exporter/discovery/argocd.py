@@ -1,14 +1,14 @@
 """The clusters that Argo CD deploys to, from its cluster Secrets."""
 
 from exporter.config.entries import ArgoCDEntry, is_dns_label
+from exporter.discovery import wire as hubs
+from exporter.discovery.argocd_config import ArgoConfig
 from exporter.discovery.cluster import Cluster, Finder, Found
 from exporter.discovery.hub import HubFinder
 from exporter.discovery.logins import logged_in
 from exporter.errors import InputError
-from exporter.kube import hubs
-from exporter.kube.access import Access
-from exporter.kube.argocd import ArgoConfig
-from exporter.kube.listable import Store
+from exporter.kube.auth.cluster_config import ClusterConfig
+from exporter.kube.kinds.kind import Store
 from exporter.model.health import Problem
 
 MAX_NAME = 253
@@ -29,7 +29,7 @@ class ArgoCDFinder(HubFinder[hubs.Secret]):
         super().__init__(entry, hub, hubs.secrets(entry.namespace, selector, _KEYS))
         self._logins = entry.logins
 
-    def _read(self, hub: Access, store: Store[hubs.Secret]) -> Found:
+    def _read(self, hub: ClusterConfig, store: Store[hubs.Secret]) -> Found:
         found = super()._read(hub, store)
         # Argo CD's own cluster often has no Secret, and then no labels for a selector to match.
         if self._selects_all and all(cluster.access != hub for cluster in found.clusters):
@@ -37,7 +37,7 @@ class ArgoCDFinder(HubFinder[hubs.Secret]):
             return Found([own, *found.clusters], found.problems)
         return found
 
-    def _cluster(self, record: hubs.Secret, hub: Access, origin: str) -> Cluster:
+    def _cluster(self, record: hubs.Secret, hub: ClusterConfig, origin: str) -> Cluster:
         name, server = _text(record, "name") or record.name, _text(record, "server").rstrip("/")
         if len(name) > MAX_NAME or not name.isprintable():
             raise InputError(f"{origin}: name must be one line of at most {MAX_NAME} characters")
@@ -51,7 +51,7 @@ class ArgoCDFinder(HubFinder[hubs.Secret]):
             if config.needs_login:
                 access = logged_in(access, self._logins, {"name": name, "aws_cluster": config.aws_cluster})
         except ValueError as error:
-            access = Access(refusal=Problem("credentials", str(error)))
+            access = ClusterConfig(refusal=Problem("credentials", str(error)))
         return Cluster(name, access, origin, labels, _namespaces(record, origin))
 
 

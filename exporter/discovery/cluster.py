@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from exporter.kube.access import Access
+from exporter.kube.auth.cluster_config import ClusterConfig
 
 
 class Cluster(Struct, frozen=True):
     name: str
-    access: Access
+    access: ClusterConfig
     origin: str
     """Where it was found, such as `context 'a' of x.yaml`. It goes into messages, and is stable."""
     labels: dict[str, str] = {}

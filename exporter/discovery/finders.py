@@ -17,7 +17,7 @@ from exporter.discovery.karmada import KarmadaFinder
 from exporter.discovery.kubeconfigs import KubeconfigFinder
 from exporter.discovery.secrets import SecretsFinder
 from exporter.errors import InputError
-from exporter.kube.access import in_cluster
+from exporter.kube.auth.cluster_config import in_cluster
 
 
 def default_entry() -> AnyEntry:

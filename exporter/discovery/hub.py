@@ -8,11 +8,11 @@ from exporter.config.entries import HubEntry
 from exporter.config.values import label_name
 from exporter.discovery.cluster import Cluster, Finder, Found
 from exporter.errors import InputError
-from exporter.kube.access import Access
-from exporter.kube.client import Client
-from exporter.kube.failure import ClusterError
-from exporter.kube.listable import Listable, Store
-from exporter.kube.listing import list_all
+from exporter.kube.auth.cluster_config import ClusterConfig
+from exporter.kube.http.client import Client
+from exporter.kube.http.errors import ClusterError
+from exporter.kube.kinds.kind import Listable, Store
+from exporter.kube.sync.listing import list_all
 from exporter.model.records import Unreadable
 
 Record = TypeVar("Record")
@@ -34,7 +34,7 @@ class HubFinder(Finder, Generic[Record]):
         self._client: Client | None = None
         self._last_good: dict[str, Cluster] = {}
         self._found = Found()
-        self._found_in: tuple[Access, Store[Record]] | None = None
+        self._found_in: tuple[ClusterConfig, Store[Record]] | None = None
 
     async def find(self) -> Found:
         client = await self._connect()
@@ -52,7 +52,7 @@ class HubFinder(Finder, Generic[Record]):
         if self._client:
             await self._client.close()
 
-    def _cluster(self, record: Record, hub: Access, origin: str) -> Cluster | None:
+    def _cluster(self, record: Record, hub: ClusterConfig, origin: str) -> Cluster | None:
         """None if the object is not meant to be a cluster. Raises InputError if it cannot be read."""
         raise NotImplementedError
 
@@ -72,7 +72,7 @@ class HubFinder(Finder, Generic[Record]):
             self._client = Client(hubs[0].access, hubs[0].name)
         return self._client
 
-    def _read(self, hub: Access, store: Store[Record]) -> Found:
+    def _read(self, hub: ClusterConfig, store: Store[Record]) -> Found:
         """An object that turns bad keeps the cluster that it last gave."""
         good: dict[str, Cluster] = {}
         refused, problems = [], []
@@ -103,5 +103,5 @@ class HubFinder(Finder, Generic[Record]):
         return Found([*good.values(), *refused], problems)
 
 
-def _called(hub: Access) -> str:
+def _called(hub: ClusterConfig) -> str:
     return f"the hub {hub.address}".rstrip()

@@ -13,7 +13,7 @@ from exporter.discovery.cluster import Cluster, Finder, Fixed, Found
 from exporter.discovery.finders import default_entry, finder_for
 from exporter.errors import InputError
 from exporter.kube import timing
-from exporter.kube.access import Access
+from exporter.kube.auth.cluster_config import ClusterConfig
 from exporter.wakeup import woken
 
 log = logging.getLogger(__name__)
@@ -209,7 +209,7 @@ def _unique(
 
 def _ways_in(places: Sequence[_Place]) -> Iterator[tuple[_Place, Cluster]]:
     """Each under its first name in the config's order, whichever came first, so that all shards agree."""
-    seen: dict[str, list[tuple[Access, tuple[str, ...]]]] = {}
+    seen: dict[str, list[tuple[ClusterConfig, tuple[str, ...]]]] = {}
     for place in sorted(places, key=lambda each: each.finder.is_live):
         for cluster in place.found.clusters if place.found else ():
             # The server alone does not tell: Teleport serves many clusters at one URL.

@@ -14,7 +14,7 @@ from exporter.config.loading import Fingerprint, fingerprint
 from exporter.config.values import matches_any
 from exporter.discovery.cluster import Cluster, Finder, Found
 from exporter.errors import InputError
-from exporter.kube.kubeconfig import Kubeconfig, default_paths
+from exporter.kube.auth.kubeconfig import Kubeconfig, default_paths
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".conf", ".config", ".kubeconfig")
 _LEFTOVERS = ("~", ".bak", ".lock", ".orig", ".swp", ".tmp")

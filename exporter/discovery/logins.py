@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from exporter.config.entries import PLACEHOLDER, Login
-from exporter.kube.access import Access, Plugin
+from exporter.kube.auth.cluster_config import ClusterConfig, Plugin
 
 # Never an option, a path, a `file://` or `@file` argument, or anything that a shell acts on.
 _PLAIN_WORD = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 
 
-def logged_in(described: Access, logins: Sequence[Login], values: Mapping[str, str]) -> Access:
+def logged_in(described: ClusterConfig, logins: Sequence[Login], values: Mapping[str, str]) -> ClusterConfig:
     """`values` fill the command's placeholders. Raises ValueError if the token could go astray."""
     login = next((each for each in logins if each.serves(described.server)), None)
     if login is None:
@@ -28,4 +28,4 @@ def logged_in(described: Access, logins: Sequence[Login], values: Mapping[str, s
 
     plugin = Plugin(tuple(PLACEHOLDER.sub(fill, word) for word in login.command))
     authority = Path(login.certificate_authority) if login.certificate_authority else described.authority
-    return Access(described.server, authority=authority, compress=described.compress, plugin=plugin)
+    return ClusterConfig(described.server, authority=authority, compress=described.compress, plugin=plugin)

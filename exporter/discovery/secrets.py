@@ -1,13 +1,13 @@
 """Clusters from Secrets that each hold a kubeconfig, such as Cluster API's and Rancher's."""
 
 from exporter.config.entries import SecretsEntry
+from exporter.discovery import wire as hubs
 from exporter.discovery.cluster import Cluster, Finder
 from exporter.discovery.hub import HubFinder
 from exporter.discovery.kubeconfigs import usual_context
 from exporter.errors import InputError
-from exporter.kube import hubs
-from exporter.kube.access import Access
-from exporter.kube.kubeconfig import Kubeconfig
+from exporter.kube.auth.cluster_config import ClusterConfig
+from exporter.kube.auth.kubeconfig import Kubeconfig
 from exporter.model.selectors import parse_selector
 
 _SUFFIX = "-kubeconfig"
@@ -24,7 +24,7 @@ class SecretsFinder(HubFinder[hubs.Secret]):
         required = {term.key for term in parse_selector(entry.selector) if not term.holds({})}
         self._needed_suffix = _SUFFIX if _CLUSTER_API_LABEL in required else ""
 
-    def _cluster(self, record: hubs.Secret, hub: Access, origin: str) -> Cluster | None:  # noqa: ARG002 - a Secret gets nothing of the hub's
+    def _cluster(self, record: hubs.Secret, hub: ClusterConfig, origin: str) -> Cluster | None:  # noqa: ARG002 - a Secret gets nothing of the hub's
         if not record.name.endswith(self._needed_suffix):
             return None
         if not record.data[self._key]:

@@ -13,9 +13,9 @@ from exporter.config.settings import Settings
 from exporter.discovery.cluster import Cluster
 from exporter.fleet.report import Report, make_report
 from exporter.kube import timing
-from exporter.kube.failure import ClusterError
-from exporter.kube.reader import Reader
-from exporter.kube.sources import Scope
+from exporter.kube.http.errors import ClusterError
+from exporter.kube.kinds.table import Scope
+from exporter.kube.sync.sources import Reader
 from exporter.model.health import Problem, Statuses
 from exporter.model.records import Snapshot
 

@@ -9,7 +9,7 @@ from exporter.discovery.cluster import Cluster
 from exporter.fleet.collector import Collector
 from exporter.fleet.report import Report
 from exporter.kube import timing
-from exporter.kube.sources import Scope
+from exporter.kube.kinds.table import Scope
 from exporter.metrics.blocks import Block
 from exporter.metrics.exposition import assemble
 from exporter.model.duplicates import find_duplicates

@@ -5,7 +5,7 @@ from operator import attrgetter, methodcaller
 
 from exporter.capacity import rollup
 from exporter.capacity.balance import DryRun
-from exporter.capacity.nodes import Figures
+from exporter.capacity.nodes import Totals
 from exporter.metrics import rows
 from exporter.metrics.family import Family, Needs, amounts, values
 from exporter.metrics.text import AmountsRow, Row
@@ -37,7 +37,7 @@ MEANINGS = {
     "unlimited_pods": "Bound pods with no ceiling on cpu or memory, for which limits understates.",
 }
 
-_NODE_LEVELS: dict[str, Callable[[View], Iterable[tuple[str, Figures]]]] = {
+_NODE_LEVELS: dict[str, Callable[[View], Iterable[tuple[str, Totals]]]] = {
     "cluster": lambda view: [(view.cluster, view.assessment.figures)],
     "pool": lambda view: [(text, pool.figures) for text, pool in view.pools.items()],
     "node": lambda view: [(text, host.figures) for text, host in view.nodes.items()],

@@ -7,21 +7,21 @@ from typing import TypeVar
 
 from exporter.capacity.assessment import Assessment, Pool
 from exporter.capacity.balance import DryRun, dry_run
-from exporter.capacity.estimates import Reading
-from exporter.capacity.nodes import Host
-from exporter.capacity.rollup import Readings, group
+from exporter.capacity.estimates import PodUsage
+from exporter.capacity.nodes import NodeInfo
+from exporter.capacity.rollup import PodUsages, group
 from exporter.config.settings import Settings
 from exporter.config.values import exported_label_name
 from exporter.metrics import text
 from exporter.metrics.text import AmountsRow
-from exporter.model.footprint import Container
 from exporter.model.health import Statuses
 from exporter.model.quantity import Amounts, total
 from exporter.model.records import Pod, Template
+from exporter.model.resources import Container
 from exporter.model.selectors import Labels
 
 Item = TypeVar("Item")
-Formula = Callable[[Readings], Amounts]
+Formula = Callable[[PodUsages], Amounts]
 
 
 class View:
@@ -53,7 +53,7 @@ class View:
         return {text.labels({"pool": pool.name}, after=self.cluster): pool for pool in self.assessment.pools}
 
     @cached_property
-    def nodes(self) -> dict[str, Host]:
+    def nodes(self) -> dict[str, NodeInfo]:
         """Pool by pool, since like rows in a run are quicker to write."""
         return {self.node_labels(host): host for pool in self.assessment.pools for host in pool.hosts}
 
@@ -71,9 +71,9 @@ class View:
         groups_of_one = zip(readings)
         return zip(labels, map(formula, groups_of_one), strict=True)
 
-    def containers(self) -> Iterator[tuple[str, Reading, Container]]:
+    def containers(self) -> Iterator[tuple[str, PodUsage, Container]]:
         for labels, reading in zip(*self._pods, strict=True):
-            for container in reading.footprint.containers:
+            for container in reading.resources.containers:
                 yield f'{labels},container="{text.escape(container.name)}"', reading, container
 
     @cached_property
@@ -88,7 +88,7 @@ class View:
     def dry_run(self) -> DryRun | None:
         return dry_run(self.assessment, self.settings.balance) if self.settings.balance else None
 
-    def node_labels(self, host: Host) -> str:
+    def node_labels(self, host: NodeInfo) -> str:
         exported = _exported(self.settings.export_labels.nodes, host.node.labels)
         return text.labels({"node": host.node.name, "pool": host.pool, **exported}, after=self.cluster)
 
@@ -106,7 +106,7 @@ class View:
         return self._measured[formula]
 
     @cached_property
-    def _workloads(self) -> dict[str, list[Reading]]:
+    def _workloads(self) -> dict[str, list[PodUsage]]:
         return {labels: [] for labels in self.waiting_by_workload} | _merge(self._bound, self._workload_of)
 
     @cached_property
@@ -117,7 +117,7 @@ class View:
         return group(namespace_of, namespace_of.__getitem__)
 
     @cached_property
-    def _pods(self) -> tuple[list[str], list[Reading]]:
+    def _pods(self) -> tuple[list[str], list[PodUsage]]:
         labels = [
             f'{workload},pod="{text.escape(each.pod.name)}",node="{text.escape(each.pod.node)}"'
             for workload, readings in self._workloads.items()
@@ -126,7 +126,7 @@ class View:
         return labels, [each for readings in self._workloads.values() for each in readings]
 
     @cached_property
-    def _bound(self) -> dict[Template, list[Reading]]:
+    def _bound(self) -> dict[Template, list[PodUsage]]:
         return group(self.assessment.bound, lambda each: each.pod.template)
 
     @cached_property

@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from exporter.model.footprint import Footprint
 from exporter.model.quantity import Amounts
+from exporter.model.resources import PodResources
 from exporter.model.selectors import Labels, Taint, Toleration
 
 Source = Literal["pods", "nodes", "pod_usage", "node_usage", "namespaces"]
@@ -21,7 +21,7 @@ class Template(Struct, frozen=True, eq=False, weakref=True):
     workload_kind: str
     labels: Labels
     """Only those that something will read."""
-    footprint: Footprint
+    resources: PodResources
     running: frozenset[str] = frozenset()
     """Names of the containers that should have a sample."""
     tied_to_node: bool = False

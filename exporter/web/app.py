@@ -11,15 +11,15 @@ from exporter.web import scrape
 from exporter.web.status import routes as status
 
 if TYPE_CHECKING:
-    from exporter.web.guard import Guard
+    from exporter.web.auth import WebAuth
 
 
 def application(
-    daemon: Daemon, guard: "Guard | None" = None, *, metrics_api: bool = False
+    daemon: Daemon, auth: "WebAuth | None" = None, *, metrics_api: bool = False
 ) -> web.Application:
     def own_state() -> OwnState:
         state = daemon.own_state()
-        return structs.replace(state, reload_succeeded=False) if guard and guard.problem else state
+        return structs.replace(state, reload_succeeded=False) if auth and auth.problem else state
 
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
@@ -37,6 +37,6 @@ def application(
         from exporter.web.metrics_api.routes import routes  # noqa: PLC0415 - costs nothing when off
 
         app.add_routes(routes(daemon))
-    if guard:
-        guard.protect(app)
+    if auth:
+        auth.protect(app)
     return app

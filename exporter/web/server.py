@@ -16,12 +16,12 @@ from aiohttp import web
 
 from exporter.errors import InputError
 from exporter.fleet.daemon import Daemon
-from exporter.kube.proxy import is_loopback
+from exporter.kube.http.proxy import is_loopback
 from exporter.web import paths
 from exporter.web.app import application
 
 if TYPE_CHECKING:
-    from exporter.web.guard import Guard
+    from exporter.web.auth import WebAuth
 
 log = logging.getLogger(__name__)
 
@@ -39,24 +39,24 @@ def parse_address(text: str) -> tuple[str, int]:
     return match[1] or match[2], int(match[3])
 
 
-def make_guard(file: Path | None, host: str, *, metrics_api: bool) -> "Guard | None":
+def make_auth(file: Path | None, host: str, *, metrics_api: bool) -> "WebAuth | None":
     needs_allowed_names = metrics_api and not is_loopback(host)
     if file:
-        from exporter.web.guard import Guard  # noqa: PLC0415 - bcrypt is loaded only if it may be needed
+        from exporter.web.auth import WebAuth  # noqa: PLC0415 - bcrypt is loaded only if it may be needed
 
-        return Guard(file, needs_allowed_names=needs_allowed_names)
+        return WebAuth(file, needs_allowed_names=needs_allowed_names)
     if needs_allowed_names:
         raise InputError(paths.METRICS_API_NEEDS)
     return None
 
 
 async def serve(
-    daemon: Daemon, host: str, port: int, guard: "Guard | None" = None, *, metrics_api: bool = False
+    daemon: Daemon, host: str, port: int, auth: "WebAuth | None" = None, *, metrics_api: bool = False
 ) -> None:
     def reload() -> None:
         daemon.ask_to_reload()
-        if guard:
-            guard.ask_to_reload()
+        if auth:
+            auth.ask_to_reload()
 
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     with contextlib.suppress(NotImplementedError):  # Windows has no signals to handle
@@ -67,14 +67,14 @@ async def serve(
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     gc.freeze()
     async with daemon, contextlib.AsyncExitStack() as running:
-        app = application(daemon, guard, metrics_api=metrics_api)
+        app = application(daemon, auth, metrics_api=metrics_api)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS)
         await runner.setup()
         running.push_async_callback(runner.cleanup)
-        if guard:
-            running.callback(asyncio.create_task(guard.follow(), name="web config").cancel)
+        if auth:
+            running.callback(asyncio.create_task(auth.follow(), name="web config").cancel)
         running.callback(asyncio.create_task(_collect_cycles(), name="cycles").cancel)
-        await _listen(runner, host, port, guard.tls if guard else None)
+        await _listen(runner, host, port, auth.tls if auth else None)
         await stop.wait()
         log.info("stopping")
 

@@ -41,7 +41,7 @@ class Scenario(NamedTuple):
         return self.sizes.get("clusters", 1)
 
 
-class Figures(NamedTuple):
+class Totals(NamedTuple):
     start: float
     memory: float
     cpu: float
@@ -80,7 +80,7 @@ def measure(scenario, folder, intervals):
             memory = peak_megabytes(kubecap)
             body, crowd_memory = _crowd(kubecap)
     stall = max(starting_probes + probes)
-    return Figures(start, memory, cpu, _p99(scrapes), _p99(probes), stall, body, crowd_memory)
+    return Totals(start, memory, cpu, _p99(scrapes), _p99(probes), stall, body, crowd_memory)
 
 
 def _values(kubecap, *patterns):

@@ -42,7 +42,7 @@ class Daemon(NamedTuple):
     ready_path: str | None = None  # asked first, where scraping a partial list would slow the start
 
 
-class Figures(NamedTuple):
+class Totals(NamedTuple):
     memory: float
     quiet_cpu: float
     churn_cpu: float
@@ -118,7 +118,7 @@ def measure(daemons, plane, replicas, *, rounds, seconds):
             churn_cpu, _ = _scrape_for(seconds, running, pods)
         print(f"The churn came to {rate.result():.1f} pod changes a second.")
         return {
-            daemon.name: Figures(
+            daemon.name: Totals(
                 memory=peak_megabytes(process),
                 quiet_cpu=quiet_cpu[daemon],
                 churn_cpu=churn_cpu[daemon],

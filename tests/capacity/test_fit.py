@@ -6,8 +6,8 @@ import pytest
 from exporter.capacity.assessment import assess
 from exporter.capacity.fit import Fit, count_fits, fit
 from exporter.config.settings import Settings
-from exporter.kube.saved import read_saved
-from exporter.kube.sources import Scope
+from exporter.files.saved import read_saved
+from exporter.kube.kinds.table import Scope
 from exporter.model.selectors import Requirement, Toleration
 from exporter.model.shape import Shape, Term
 from tests.support.manifests import node, pod

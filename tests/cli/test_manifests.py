@@ -3,7 +3,7 @@ import json
 import pytest
 
 from exporter.errors import InputError
-from exporter.kube.manifests import read_workloads
+from exporter.files.manifests import read_workloads
 from exporter.model.selectors import Requirement
 from exporter.model.shape import Term
 from tests.cli.output import listed

@@ -5,8 +5,8 @@ import pytest
 import yaml
 
 from exporter.errors import InputError
-from exporter.kube import saved
-from exporter.kube.sources import Scope
+from exporter.files import saved
+from exporter.kube.kinds.table import Scope
 from tests.cli.output import listed, stdout
 from tests.support.manifests import node, pod
 
@@ -44,7 +44,7 @@ def test_every_way_of_saving_reads_alike(layout, encoding):
     assert (snapshot.known, snapshot.unreadable) == ({"nodes", "pods"}, [])
     assert (host.state, host.labels) == ("cordoned", NODE["metadata"]["labels"])
     assert (web.template.workload, web.template.priority) == ("web", 7)
-    assert (host.allocatable["cpu"], web.template.footprint.requests["cpu"]) == (4 * 10**9, 5 * 10**8)
+    assert (host.allocatable["cpu"], web.template.resources.requests["cpu"]) == (4 * 10**9, 5 * 10**8)
 
 
 def test_a_kind_that_is_missing_is_unknown_and_an_empty_list_of_it_is_not():

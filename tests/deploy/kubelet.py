@@ -8,7 +8,7 @@ from tests.support.kubecap import Kubecap
 
 MOUNTS = "/etc/kubecap"
 WITH_MOVED_TOKEN = """
-import pathlib, runpy, exporter.kube.access as access
+import pathlib, runpy, exporter.kube.auth.cluster_config as access
 access.SERVICE_ACCOUNT = pathlib.Path("serviceaccount").absolute()
 runpy.run_module("exporter", run_name="__main__")
 """

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from exporter.kube.access import Access, Plugin
+from exporter.kube.auth.cluster_config import ClusterConfig, Plugin
 from tests.discovery.inventories import argo_secret, encoded, secret
 
 EAST, OWN = "https://east.clusters.example", "https://kubernetes.default.svc"
@@ -37,7 +37,7 @@ async def test_a_secret_gives_its_server_credentials_namespaces_and_labels(find,
     store("east", f"{EAST}/\n", config, {"env": "prod"}, namespaces="shop, ops,,shop")
     east = (await find(labels_from=["env"]))[0]["east"]
     assert (east.labels, east.namespaces) == ({"env": "prod"}, ("ops", "shop"))
-    assert east.access == Access(
+    assert east.access == ClusterConfig(
         EAST,
         authority=b"ca",
         server_name="api",
@@ -61,7 +61,7 @@ async def test_a_secret_gives_its_server_credentials_namespaces_and_labels(find,
 )
 async def test_layout_nulls_and_other_keys_of_the_config_change_nothing(find, store, config):
     store("east", EAST, config)
-    assert (await find())[0]["east"].access == Access(EAST, token=b"hunter2")
+    assert (await find())[0]["east"].access == ClusterConfig(EAST, token=b"hunter2")
 
 
 async def test_other_secrets_are_not_read_and_a_selector_narrows(find, store, session_plane, namespace):
@@ -100,19 +100,19 @@ async def test_argos_own_cluster_is_the_hub_whatever_its_secret_says(find, store
 @pytest.mark.parametrize("server", [f"{OWN}.other.example", f"{OWN}/api/v1/secrets", f"{OWN}:8443"])
 async def test_a_server_that_only_resembles_it_gets_no_credentials(find, store, server):
     store("east", server, {})
-    assert (await find())[0]["east"].access == Access(server)
+    assert (await find())[0]["east"].access == ClusterConfig(server)
 
 
 @pytest.mark.parametrize("config", [AWS, EXEC, AWS | TOKEN])
 async def test_a_cloud_login_runs_our_command_and_takes_only_the_ca(find, store, config):
     store("east", EAST, config | {"tlsClientConfig": {"caData": encoded("ca")}})
     east = (await find(logins=LOGINS))[0]["east"]
-    assert east.access == Access(EAST, authority=b"ca", plugin=Plugin(("ours", "--id=shop", "east")))
+    assert east.access == ClusterConfig(EAST, authority=b"ca", plugin=Plugin(("ours", "--id=shop", "east")))
 
 
 async def test_a_secret_with_its_own_token_gets_no_login(find, store):
     store("east", EAST, TOKEN)
-    assert (await find(logins=LOGINS))[0]["east"].access == Access(EAST, token=b"hunter2")
+    assert (await find(logins=LOGINS))[0]["east"].access == ClusterConfig(EAST, token=b"hunter2")
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ async def test_a_secret_that_cannot_be_used_safely_is_listed_as_down(find, store
     store("east", server, config)
     clusters, problems = await find(logins=LOGINS)
     refusal = clusters["east"].access.refusal
-    assert (clusters["east"].access, problems) == (Access(refusal=refusal), [])
+    assert (clusters["east"].access, problems) == (ClusterConfig(refusal=refusal), [])
     assert cause in refusal.cause
     assert "hunter2" not in refusal.cause
 

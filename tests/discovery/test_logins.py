@@ -9,7 +9,7 @@ from yarl import URL
 from exporter.config.entries import Login
 from exporter.discovery.logins import logged_in
 from exporter.errors import InputError
-from exporter.kube.access import Access
+from exporter.kube.auth.cluster_config import ClusterConfig
 
 ANY_HOST = "https://*.eks.example"
 GATEWAY = "https://gateway.example/projects/1/members/*"
@@ -83,7 +83,7 @@ def test_a_login_that_is_unsafe_or_mistyped_is_refused(settings, keys, error):
 
 def command(*words, name):
     logins = [Login((GATEWAY,), ("unused",)), Login((ANY_HOST,), words), Login((ANY_HOST,), ("later",))]
-    return logged_in(Access("https://a.eks.example"), logins, {"name": name}).plugin.command
+    return logged_in(ClusterConfig("https://a.eks.example"), logins, {"name": name}).plugin.command
 
 
 def test_the_first_login_that_serves_is_filled_in_and_other_braces_stay():

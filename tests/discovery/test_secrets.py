@@ -4,7 +4,8 @@ import pytest
 import yaml
 
 from exporter.errors import InputError
-from exporter.kube import access, listing
+from exporter.kube.auth import cluster_config as access
+from exporter.kube.sync import listing
 from tests.discovery.documented import rights
 from tests.discovery.inventories import kubeconfig_secret, secret
 from tests.support.control_plane import write_kubeconfig
@@ -97,7 +98,7 @@ async def test_a_kubeconfig_saved_on_windows_reads_the_same(finder, on_hub, stor
 async def test_a_secret_gets_no_command_file_or_identity(finder, on_hub, store, cluster, user, cause):
     store("east", (cluster, user))
     [east] = (await finder("secrets", **on_hub).find()).clusters
-    assert east.access == access.Access(refusal=east.access.refusal)
+    assert east.access == access.ClusterConfig(refusal=east.access.refusal)
     assert cause in east.access.refusal.cause
     assert "hunter2" not in east.access.refusal.cause
 
@@ -166,7 +167,7 @@ async def test_in_a_pod_the_hub_is_its_own_cluster(
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(session_plane.port))
     store("east", (SERVER, {}))
     [east] = (await finder("secrets", namespace=namespace).find()).clusters
-    assert east.access == access.Access(SERVER["server"], user="default")
+    assert east.access == access.ClusterConfig(SERVER["server"], user="default")
 
 
 @pytest.mark.parametrize("kind", ["secrets", "argocd"])

@@ -5,8 +5,8 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from exporter.kube.client import Client
-from exporter.kube.kubeconfig import Kubeconfig
+from exporter.kube.auth.kubeconfig import Kubeconfig
+from exporter.kube.http.client import Client
 from tests.kube.servers import Gate
 from tests.support.manifests import kubeconfig
 

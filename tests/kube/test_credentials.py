@@ -12,10 +12,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from exporter.kube import access
-from exporter.kube.client import Client
-from exporter.kube.failure import ClusterError
-from exporter.kube.proxy import proxy_for
+from exporter.kube.auth import cluster_config as access
+from exporter.kube.http.client import Client
+from exporter.kube.http.errors import ClusterError
+from exporter.kube.http.proxy import proxy_for
 from tests.kube.servers import Gate, Proxy
 
 
@@ -205,4 +205,6 @@ async def test_no_token_crosses_a_network_in_the_clear(running, connect):
 def test_no_proxy_takes_names_and_networks(monkeypatch, host, no_proxy, direct):
     monkeypatch.setenv("HTTPS_PROXY", "proxy.test:3128")
     monkeypatch.setenv("NO_PROXY", no_proxy)
-    assert proxy_for(access.Access(f"https://{host}")) == (None if direct else "http://proxy.test:3128")
+    assert proxy_for(access.ClusterConfig(f"https://{host}")) == (
+        None if direct else "http://proxy.test:3128"
+    )

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from exporter.kube.kubeconfig import Kubeconfig
+from exporter.kube.auth.kubeconfig import Kubeconfig
 from tests.support.manifests import kubeconfig
 
 SERVER = {"server": "https://api.test"}

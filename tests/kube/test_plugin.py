@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from exporter.kube import timing
-from exporter.kube.failure import ClusterError
+from exporter.kube.http.errors import ClusterError
 from tests.support.waiting import eventually
 
 PRELUDE = """\

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from exporter.kube.usage import samples
+from exporter.kube.kinds.usage import samples
 from exporter.model.records import Unreadable
 from tests.model.test_quantity import SCALES
 from tests.support.offline import NOW, pod_sample

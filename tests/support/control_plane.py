@@ -12,7 +12,7 @@ import yaml
 
 from tests.support import metrics_api
 from tests.support.admin import Admin
-from tests.support.manifests import DOCUMENTED_RIGHTS, kubeconfig
+from tests.support.manifests import RELEASED_RULES, kubeconfig
 from tests.support.process import Process, flags, free_port, run
 from tests.support.scrape import Scrape
 from tests.support.tools import tool
@@ -34,14 +34,15 @@ def inline(pem):
 class ControlPlane(Admin):
     """Runs inside `with`. An `etcd` folder left in `folder` is used again.
 
-    `usage` makes the server of metrics.k8s.io, or is None for a cluster without one.
+    `usage` makes the server of metrics.k8s.io, or is None for a cluster without one. `etcd` names the program.
+    `options` are more flags for the API server, such as feature gates.
     """
 
-    def __init__(self, folder, usage=metrics_api.MetricsApi):
+    def __init__(self, folder, usage=metrics_api.MetricsApi, etcd="etcd", options=None):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.ca, self.front_proxy_ca = trustme.CA(), trustme.CA()
-        self.port, self._etcd_port = free_port(), free_port()
+        self.port, self.etcd_port = free_port(), free_port()
         tls = ssl.create_default_context(cadata=self.ca.cert_pem.bytes().decode())
         super().__init__(f"https://127.0.0.1:{self.port}", tls, secrets.token_hex())
         self.cluster = {"server": self.url, "certificate-authority-data": inline(self.ca.cert_pem)}
@@ -52,6 +53,7 @@ class ControlPlane(Admin):
         self._spare_users = {f"user-{number}": secrets.token_hex() for number in range(500)}
         self._write_credentials()
         self._make_usage = usage
+        self._etcd_program, self._options = etcd, options or {}
         self._grants = []
 
     def __enter__(self):
@@ -70,7 +72,7 @@ class ControlPlane(Admin):
     def __exit__(self, *_):
         self._running.close()
 
-    def user(self, rules=DOCUMENTED_RIGHTS, namespaces=(None,)):
+    def user(self, rules=RELEASED_RULES, namespaces=(None,)):
         """The name and token of a new user with only these rights."""
         name, token = self._spare_users.popitem()
         for namespace in namespaces:
@@ -78,7 +80,7 @@ class ControlPlane(Admin):
             self._grants.append((name, rules, namespace))
         return name, token
 
-    def context(self, rules=DOCUMENTED_RIGHTS, namespaces=(None,)):
+    def context(self, rules=RELEASED_RULES, namespaces=(None,)):
         """A kubeconfig's (cluster, user) for a new user with only these rights."""
         return self.cluster, {"token": self.user(rules, namespaces)[1]}
 
@@ -119,6 +121,25 @@ class ControlPlane(Admin):
         for grant in self._grants:
             self.grant(*grant)
 
+    def back_up(self):
+        self.etcd.stop()
+        shutil.copytree(self.folder / "etcd", self.folder / "backup")
+        self._start_etcd()
+        self.api_server.wait_until(lambda: self.request("GET", "/readyz"))
+
+    def restore(self):
+        """Puts the backup in etcd's place under the running API server, whose cache knows nothing of it."""
+        self.etcd.kill()
+        shutil.rmtree(self.folder / "etcd")
+        (self.folder / "backup").rename(self.folder / "etcd")
+        self._start_etcd()
+
+    def second_api_server(self, etcd_port):
+        """Starts one more, which reaches etcd at this port, and gives its `cluster` for a kubeconfig."""
+        port = free_port()
+        self._run_api_server(port, etcd_port, "second-apiserver")
+        return self.cluster | {"server": f"https://127.0.0.1:{port}"}
+
     def _boot(self):
         self._start_etcd()
         self._start_api_server()
@@ -140,13 +161,13 @@ class ControlPlane(Admin):
         admin = f"{self.admin_token},admin,admin,system:masters\n"
         (self.folder / "tokens.csv").write_text(admin + "".join(users))
 
-    def _start(self, name, options):
+    def _start(self, name, options, log_name=None):
         return self._running.enter_context(
-            Process([tool(name), *flags(options)], self.folder / f"{name}.log")
+            Process([tool(name), *flags(options)], self.folder / f"{log_name or name}.log")
         )
 
     def _start_etcd(self):
-        clients, peers = f"http://127.0.0.1:{self._etcd_port}", f"http://127.0.0.1:{free_port()}"
+        clients, peers = f"http://127.0.0.1:{self.etcd_port}", f"http://127.0.0.1:{free_port()}"
         options = {
             "data-dir": "etcd",
             "listen-client-urls": clients,
@@ -157,14 +178,17 @@ class ControlPlane(Admin):
             "unsafe-no-fsync": "true",
             "quota-backend-bytes": 8 * 2**30,
         }
-        self.etcd = self._start("etcd", options)
+        self.etcd = self._start(self._etcd_program, options)
 
     def _start_api_server(self):
+        self.api_server = self._run_api_server(self.port, self.etcd_port)
+
+    def _run_api_server(self, port, etcd_port, log_name=None):
         options = {
-            "etcd-servers": f"http://127.0.0.1:{self._etcd_port}",
+            "etcd-servers": f"http://127.0.0.1:{etcd_port}",
             "bind-address": "127.0.0.1",
             "advertise-address": "127.0.0.1",
-            "secure-port": self.port,
+            "secure-port": port,
             "endpoint-reconciler-type": "none",
             "service-cluster-ip-range": "10.96.0.0/16",
             "tls-cert-file": "serving.pem",
@@ -184,14 +208,16 @@ class ControlPlane(Admin):
             "requestheader-group-headers": "X-Remote-Group",
             "requestheader-extra-headers-prefix": "X-Remote-Extra-",
         }
-        self.api_server = self._start("kube-apiserver", options)
-        self.api_server.wait_until(lambda: self.request("GET", "/readyz"), timeout=300)
+        server = self._start("kube-apiserver", options | self._options, log_name)
+        admin = Admin(f"https://127.0.0.1:{port}", self.tls, self.admin_token)
+        server.wait_until(lambda: admin.request("GET", "/readyz"), timeout=300)
+        return server
 
 
 class Scheduler(Process):
     """A real kube-scheduler, whose /metrics/resources is both an oracle and a peer in benchmarks."""
 
-    def __init__(self, plane):
+    def __init__(self, plane, options=None):
         port = free_port()
         self._url, self._tls = f"https://127.0.0.1:{port}", plane.tls
         options = {
@@ -202,6 +228,7 @@ class Scheduler(Process):
             "tls-private-key-file": "serving.pem",
             "leader-elect": "false",
             "authorization-always-allow-paths": "/metrics/resources,/readyz",
+            **(options or {}),
         }
         super().__init__([tool("kube-scheduler"), *flags(options)], plane.folder / "kube-scheduler.log")
 
@@ -211,3 +238,20 @@ class Scheduler(Process):
     def scrape(self):
         self.wait_until(lambda: self.get("/readyz").status == 200)
         return Scrape(self.get("/metrics/resources").text)
+
+
+class ControllerManager(Process):
+    """A real kube-controller-manager with only these controllers. All of them would taint every node."""
+
+    def __init__(self, plane, controllers, options=None):
+        options = {
+            "kubeconfig": plane.kubeconfig,
+            "controllers": ",".join(controllers),
+            "secure-port": 0,
+            "leader-elect": "false",
+            "kube-api-qps": 1000,
+            "kube-api-burst": 1000,
+            **(options or {}),
+        }
+        command = [tool("kube-controller-manager"), *flags(options)]
+        super().__init__(command, plane.folder / "kube-controller-manager.log")

@@ -57,7 +57,7 @@ def rule(verbs, resources, group=""):
 
 READ_PODS = [rule("list watch", "pods"), rule("list", "pods", "metrics.k8s.io")]
 READ_NODES = [rule("list watch", "nodes"), rule("list", "nodes", "metrics.k8s.io")]
-DOCUMENTED_RIGHTS = READ_PODS + READ_NODES
+RELEASED_RULES = READ_PODS + READ_NODES
 
 
 def kubeconfig(**contexts):

@@ -8,8 +8,8 @@ from exporter.config.documents import convert
 from exporter.config.settings import Settings
 from exporter.discovery.cluster import Cluster
 from exporter.fleet.report import make_report
-from exporter.kube.access import Access
-from exporter.kube.sources import Scope, snapshot_of
+from exporter.kube.auth.cluster_config import ClusterConfig
+from exporter.kube.kinds.table import Scope, snapshot_of
 from exporter.metrics.blocks import inflated
 from exporter.metrics.exposition import assemble
 from exporter.model.health import SourceStatus
@@ -52,7 +52,7 @@ class OfflineCluster:
 
     def __init__(self, name="c", labels=None, **config):
         self.configure(**config)
-        self._cluster = Cluster(name, Access(), "test", labels or {})
+        self._cluster = Cluster(name, ClusterConfig(), "test", labels or {})
         self._history = NO_HISTORY
 
     def configure(self, **config):

@@ -16,7 +16,7 @@ from exporter.errors import InputError
 from exporter.model.records import Node, Sample, Snapshot
 from exporter.model.selectors import parse_selector
 from exporter.web.metrics_api.search import Query, Search
-from exporter.web.server import make_guard
+from exporter.web.server import make_auth
 from tests.support.control_plane import write_kubeconfig
 from tests.support.kubecap import Kubecap
 from tests.support.simulator import refuse, rewritten
@@ -199,13 +199,13 @@ def test_only_an_allowed_certificate_signs_in_and_it_needs_no_password(site, ser
 @pytest.mark.parametrize("host", ["", "0.0.0.0", "::", "192.0.2.1", "localhost.example"])
 def test_beyond_loopback_it_needs_a_client_ca_and_allowed_names(site, host):
     with pytest.raises(InputError, match="client_ca_file and client_allowed_sans"):
-        make_guard(None, host, metrics_api=True)
+        make_auth(None, host, metrics_api=True)
     for tls in (TLS, checking_clients()):
         site.write(tls, {"alice": hashed()})
         with pytest.raises(InputError, match="client_ca_file and client_allowed_sans"):
-            make_guard(site.file, host, metrics_api=True)
+            make_auth(site.file, host, metrics_api=True)
     site.write(checking_clients(names=["proxy"]))
-    assert make_guard(site.file, host, metrics_api=True).tls
+    assert make_auth(site.file, host, metrics_api=True).tls
 
 
 def test_a_shard_refuses_to_speak_for_the_fleet(kubecap):

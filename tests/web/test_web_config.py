@@ -4,13 +4,13 @@ import pytest
 
 from exporter.config.web import WebConfig, load
 from exporter.errors import InputError
-from exporter.web.guard import Guard
+from exporter.web.auth import WebAuth
 from tests.web.site import PASSWORD, TLS, checking_clients, hashed
 
 
 def refusal(site):
     with pytest.raises(InputError) as caught:
-        Guard(site.file)
+        WebAuth(site.file)
     assert str(caught.value).startswith(str(site.file))
     return str(caught.value)
 
@@ -86,7 +86,7 @@ def test_files_as_windows_saves_them_read_like_clean_ones(site, encoding):
     for name in TLS.values():
         (site.folder / name).write_text((site.folder / name).read_text(), "utf-8-sig", newline="\r\n")
     assert load(site.file).users == {"1234": secret}
-    assert Guard(site.file).tls
+    assert WebAuth(site.file).tls
 
 
 def test_a_bad_file_stops_the_start_with_one_line(site, kubecap):

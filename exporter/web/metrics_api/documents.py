@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from exporter.kube.usage import RELAYED_BY_KUBECAP
+from exporter.kube.kinds.usage import RELAYED_BY_KUBECAP
 from exporter.model.records import Sample
 from exporter.model.selectors import Labels
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from exporter.capacity.estimates import Reading
+from exporter.capacity.estimates import PodUsage
 from exporter.capacity.rollup import group
 from exporter.config.settings import Settings
 from exporter.fleet.report import Report
@@ -48,7 +48,7 @@ def covers(report: Report, namespace: str) -> bool:
 
 class Search:
     def __init__(self) -> None:
-        self._indexes: dict[tuple[str, float], asyncio.Task[dict[str, list[Reading]]]] = {}
+        self._indexes: dict[tuple[str, float], asyncio.Task[dict[str, list[PodUsage]]]] = {}
 
     async def batches(
         self, reports: Sequence[Report], query: Query, settings: Settings
@@ -73,7 +73,7 @@ class Search:
                 if ((pod := each.pod).key == key or not query.name) and each.sample
             ]
 
-    def _by_namespace(self, report: Report, settings: Settings) -> asyncio.Task[dict[str, list[Reading]]]:
+    def _by_namespace(self, report: Report, settings: Settings) -> asyncio.Task[dict[str, list[PodUsage]]]:
         """Each autoscaler asks for its own namespace, so a report is sorted once for them all."""
         key = (report.cluster.name, report.made_at)
         if key not in self._indexes:
@@ -100,5 +100,5 @@ async def _in_turns(items: Sequence[Item]) -> AsyncIterator[Sequence[Item]]:
         yield items[start : start + _ITEMS_PER_TURN]
 
 
-def _namespace(reading: Reading) -> str:
+def _namespace(reading: PodUsage) -> str:
     return reading.pod.template.namespace

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from exporter.capacity import rollup
 from exporter.capacity.assessment import Assessment, Pool
-from exporter.capacity.nodes import Figures, Host
+from exporter.capacity.nodes import NodeInfo, Totals
 from exporter.model.health import Problem, Statuses, in_sync
 from exporter.model.quantity import CPU, PODS, SAMPLED, Amounts
 
@@ -48,19 +48,19 @@ def oldest_data(statuses: Statuses, assessment: Assessment) -> float | None:
     return min((each.last_success for each in shown if not each.up and each.last_success), default=None)
 
 
-def resources(figures: Figures) -> list[str]:
+def resources(figures: Totals) -> list[str]:
     """Those that most often run out come first: cpu, memory, devices, pod slots."""
     others = figures.allocatable.keys() - set(SAMPLED)
     return [*SAMPLED, *sorted(others, key=lambda name: ("/" not in name, name != PODS, name))]
 
 
-def share(figures: Figures, measure: str, resource: str) -> float | None:
+def share(figures: Totals, measure: str, resource: str) -> float | None:
     amounts: Amounts = getattr(figures, measure)
     of = figures.sampled_allocatable if measure == "usage" else figures.allocatable
     return amounts[resource] / of[resource] if resource in amounts and of.get(resource) else None
 
 
-def tightest(figures: Figures) -> tuple[float, str]:
+def tightest(figures: Totals) -> tuple[float, str]:
     """The highest share of any resource that is requested, and that resource."""
     shares = ((share(figures, "requests", name) or 0, name) for name in figures.requests)
     return max(shares, default=(0, ""))
@@ -70,7 +70,7 @@ def largest_pools(assessment: Assessment) -> list[Pool]:
     return nlargest(MOST_POOLS, assessment.pools, key=lambda pool: pool.figures.allocatable.get(CPU, 0))
 
 
-def fullest_nodes(assessment: Assessment) -> list[Host]:
+def fullest_nodes(assessment: Assessment) -> list[NodeInfo]:
     measured = (host for host in assessment.hosts if host.figures.requests)
     return nlargest(MOST_ROWS, measured, key=lambda host: tightest(host.figures)[0])
 

@@ -1,0 +1,1 @@
+"""GET requests to one API server, and their errors."""

@@ -1,0 +1,1 @@
+"""List, watch, poll and read once."""
