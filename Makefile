@@ -1,15 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo install test lint tools generate bench growth soak
+.PHONY: demo install test test-unit lint tools generate bench growth soak
 
 demo: install ## Serve a simulated fleet at http://127.0.0.1:19817
 	$(BIN)/kubecap serve --demo
 
 install: .venv/runtime ## Put kubecap in .venv/bin
 
+# More workers than cores, since the tests on real servers mostly wait.
 test: lint ## Run every check and test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=4 --dist=loadfile $(ARGS)
+
+test-unit: .venv/dev ## Run the quick tests, which need no outside tool
+	$(BIN)/pytest --numprocesses=auto -m "not slow" $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -21,7 +25,7 @@ tools: ## Put the real components that tests drive in .tools/bin
 	tests/install-tools.sh
 
 generate: .venv/dev ## Rewrite the files that are made from others
-	$(BIN)/python -m exporter.metrics.reference docs/metrics.md
+	$(BIN)/python -m exporter.metrics.reference docs/*.md
 	$(BIN)/python -m grafana
 	$(BIN)/python deploy/generate.py
 

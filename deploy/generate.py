@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import click
 import yaml
 
 from deploy.alerts import rules
+from exporter.kube.kinds.table import KINDS
 from grafana.promql import CLUSTER, cluster_label_option
 from grafana.render import dashboards
 
@@ -67,14 +69,35 @@ def manifests_file(manifests: list[Manifest]) -> str:
     return NOTICE.format("deploy/chart") + yaml.dump_all(manifests, Dumper=BlockDumper, sort_keys=False)
 
 
-def generated_files() -> dict[str, str]:
+def kinds_file() -> str:
+    """What the chart makes its RBAC rules of."""
+    rows = [
+        {
+            "source": kind.source,
+            "required": kind.required,
+            "namespaced": kind.namespaced and not kind.single,
+            "rule": {
+                "apiGroups": [kind.group],
+                "resources": [kind.plural],
+                "verbs": list(kind.verbs),
+                **({"resourceNames": [kind.single.rpartition("/")[2]]} if kind.single else {}),
+            },
+        }
+        for kind in KINDS
+    ]
+    return NOTICE.format("exporter/kube/kinds/table.py") + yaml.safe_dump(
+        {"kinds": rows}, default_flow_style=None
+    )
+
+
+def generated_files() -> Iterator[tuple[str, str]]:
+    """In order: the manifests are rendered from the chart, with the files before them in place."""
+    yield "deploy/chart/files/kinds.yaml", kinds_file()
     for_chart = {"rules.yaml": rules_file(CLUSTER), **dashboards(CLUSTER, indent=None)}
-    return {
-        "config/rules.yaml": rules_file("cluster"),
-        **{f"deploy/chart/files/{name}": text for name, text in for_chart.items()},
-        "deploy/manifests/kubecap.yaml": manifests_file(rendered_chart("kubecap")),
-        "deploy/member/rbac.yaml": manifests_file(member_manifests()),
-    }
+    yield from ((f"deploy/chart/files/{name}", text) for name, text in for_chart.items())
+    yield "config/rules.yaml", rules_file("cluster")
+    yield "deploy/manifests/kubecap.yaml", manifests_file(rendered_chart("kubecap"))
+    yield "deploy/member/rbac.yaml", manifests_file(member_manifests())
 
 
 @click.command()
@@ -89,7 +112,7 @@ def main(rules_for: str | None) -> None:
     if rules_for:
         click.echo(rules_file(rules_for), nl=False)
         return
-    for path, text in generated_files().items():
+    for path, text in generated_files():
         (ROOT / path).write_text(text, encoding="utf-8")
 
 

@@ -17,12 +17,12 @@ def printable(text: str) -> str:
 def configure(level: str, style: str) -> None:
     """`style` is `logfmt`, `json`, or `plain` for commands."""
     handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter(style))
+    handler.setFormatter(Formatter(style))
     logging.basicConfig(handlers=[handler], level=logging.ERROR, force=True)
     logging.getLogger("exporter").setLevel(level.upper())
 
 
-class _Formatter(logging.Formatter):
+class Formatter(logging.Formatter):
     def __init__(self, style: str) -> None:
         super().__init__()
         self._line_style = style

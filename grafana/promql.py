@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from exporter.capacity.nodes import MOST_UNKNOWN_PERCENT
+from exporter.capacity.rollup import MOST_UNKNOWN_PERCENT
 from exporter.config.values import check_label_name
 
 # Stands for the `cluster_label` setting until a file is written, or the chart rendered.

@@ -2,14 +2,17 @@
 
 import itertools
 import os
+import time
 from contextlib import ExitStack
 from functools import partial
 
 import pytest
 
+from tests.support import waiting
 from tests.support.control_plane import ControlPlane
 from tests.support.kubecap import Kubecap, run_kubecap
 from tests.support.prometheus import Prometheus
+from tests.support.virtual_clock import VirtualClock
 
 
 def _fail_if_skipped_in_ci(report):
@@ -28,6 +31,25 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report():
     return _fail_if_skipped_in_ci((yield))
+
+
+_STARTS_PROCESSES = {"session_plane", "start", "kubecap"}
+_SLOW_FOLDERS = {"deploy", "e2e", "web"}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name in _SLOW_FOLDERS or _STARTS_PROCESSES & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Time passes only while the test waits, and then as fast as the work allows."""
+    with VirtualClock() as clock:
+        monkeypatch.setattr(time, "time", clock.time)
+        monkeypatch.setattr(waiting, "virtual_clock", clock)
+        yield clock
 
 
 @pytest.fixture(scope="session")

@@ -1,117 +1,170 @@
-"""A Snapshot, worked out. The exporter, the status page and the commands all start here."""
+"""A Snapshot, worked out. The gauges, the pages and the commands all start here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from exporter.capacity.estimates import PodUsage, read_pods
-from exporter.capacity.nodes import NodeInfo, Totals, add_up, bare, promised, where_known, with_usage
+from exporter.capacity.estimates import PodUsage, peak_window, read_pods, with_new_window
+from exporter.capacity.nodes import NodeInfo, Totals, add_up, allocated, bare, where_known, with_usage
+from exporter.capacity.pools import Pool, pool_names
 from exporter.capacity.rollup import PodUsages, group
+from exporter.capacity.samples import SampleId, without_implausible
+from exporter.capacity.workloads import Namespace, PodTotals, Workload, measure, namespaces_of, workloads_of
 from exporter.config.settings import KARPENTER_POOL, Settings
 from exporter.config.values import matches_any
-from exporter.model.records import Node, Pod, Sample, Snapshot
-from exporter.model.selectors import matches, parse_selector
+from exporter.model.records import Node, Pod
+from exporter.model.snapshot import Snapshot
 
-NO_POOL = "none"
-
-
-class Pool(Struct, frozen=True):
-    name: str
-    autoscaled: bool
-    hosts: Sequence[NodeInfo]
-    figures: Totals
-
-
-_Promises = Mapping[str, tuple[tuple[object, ...], Totals]]
-"""By node: the figures that do not depend on usage, after all that they do depend on."""
+T = TypeVar("T")
+_Allocations = Mapping[str, tuple[tuple[object, ...], Totals]]
+"""By node: the totals that do not depend on usage, after all that they do depend on."""
 
 
 class History(Struct, frozen=True):
     """What one refresh hands to the next."""
 
-    readings: Mapping[str, PodUsage] = {}
-    promises: _Promises = {}
+    usages: Mapping[str, PodUsage] = {}
+    window: float = 0
+    allocations: _Allocations = {}
+    last_gated: Mapping[str, float] = {}
+    """By UID, when each pod that is still unbound was last seen behind a scheduling gate."""
+    dropped: frozenset[SampleId] = frozenset()
+    dropped_in_all: int = 0
 
 
 NO_HISTORY = History()
 
 
-class Assessment(Struct, frozen=True):
+class Assessment(Struct, frozen=True, dict=True):
     snapshot: Snapshot
+    """Without the samples that cannot be true."""
+    settings: Settings
     bound: PodUsages
     """Every pod with a node, be that node unknown or excluded."""
-    waiting: Sequence[Pod]
+    unbound: Sequence[Pod]
+    """Waiting or gated."""
     orphans: PodUsages
-    hosts: Sequence[NodeInfo]
+    nodes: Sequence[NodeInfo]
+    excluded: Sequence[Node]
     pools: Sequence[Pool]
-    figures: Totals
+    totals: Totals
     history: History
+
+    @cached_property
+    def waiting(self) -> list[Pod]:
+        return [pod for pod in self.unbound if pod.waiting]
+
+    @cached_property
+    def workloads(self) -> list[Workload]:
+        return workloads_of(self.bound, self.unbound, self.settings, self.snapshot)
+
+    @cached_property
+    def namespaces(self) -> list[Namespace]:
+        return namespaces_of(self.workloads, self.bound)
+
+    @cached_property
+    def unbound_totals(self) -> PodTotals | None:
+        """Of the whole cluster. None if a namespace could not be read."""
+        return (
+            None if "pods" in self.snapshot.lost_namespaces else measure((), self.unbound, self.snapshot.now)
+        )
+
+    def once(self, derive: Callable[["Assessment"], T]) -> T:
+        """What a pure function makes of this assessment, worked out for the first who asks."""
+        derived: dict[object, T] = self.__dict__.setdefault("derived", {})
+        if derive not in derived:
+            derived[derive] = derive(self)
+        return derived[derive]
+
+    def empty_namespaces(self, names: Sequence[str]) -> list[str]:
+        """Those that were read, and have no pods."""
+        if not names or "pods" not in self.snapshot.known:
+            return []
+        lost = self.snapshot.lost_namespaces.get("pods", frozenset())
+        return sorted(set(names) - lost - {each.name for each in self.namespaces})
 
 
 def assess(snapshot: Snapshot, settings: Settings, history: History = NO_HISTORY) -> Assessment:
-    readings = read_pods(snapshot, settings, history.readings)
-    bound = list(readings.values())
+    snapshot, dropped = without_implausible(snapshot)
+    window = peak_window(settings)
+    earlier = (
+        history.usages if window == history.window else with_new_window(history.usages, snapshot.now, window)
+    )
+    usages = read_pods(snapshot, settings, earlier)
+    bound = list(usages.values())
+    unbound, last_gated = _unbound(snapshot, history.last_gated)
+
     by_node = group(bound, lambda each: each.pod.node)
-    promises = _promises(snapshot, settings, by_node, history.promises)
-    hosts = _hosts(snapshot, settings, by_node, promises)
-    by_pool = group(hosts, lambda host: host.pool)
-    sums = {name: add_up([host.figures for host in members]) for name, members in by_pool.items()}
+    pool_of = pool_names(snapshot.nodes, settings)
+    counted = [node for node in snapshot.nodes if node.name in pool_of]
+    allocations = _allocations(snapshot, counted, by_node, history.allocations)
+    reclaim = settings.reclaim if snapshot.known >= {"pod_usage", "node_usage"} else None
+
+    def node_info(node: Node) -> NodeInfo:
+        pods, sample = by_node.get(node.name, ()), snapshot.node_samples.get(node.name)
+        fresh = sample if sample and snapshot.now - sample.time <= settings.stale_after else None
+        totals = with_usage(allocations[node.name][1], node, fresh, pods, reclaim)
+        return NodeInfo(node, pool_of[node.name], pods, totals)
+
+    nodes = list(map(node_info, counted))
+    by_pool = group(nodes, lambda info: info.pool)
+    sums = {name: add_up([info.totals for info in members]) for name, members in by_pool.items()}
     unknown = by_node.keys() - {node.name for node in snapshot.nodes} if "nodes" in snapshot.known else ()
+    knows_pods = "pods" in snapshot.known
     return Assessment(
         snapshot,
+        settings,
         bound,
-        waiting=[pod for pod in snapshot.pods if pod.waiting],
+        unbound,
         orphans=[each for name in unknown for each in by_node[name]],
-        hosts=hosts,
+        nodes=nodes,
+        excluded=[node for node in snapshot.nodes if node.name not in pool_of],
         pools=[_pool(name, members, sums[name], settings) for name, members in by_pool.items()],
-        figures=where_known(add_up(list(sums.values())), hosts),
-        history=History(readings if "pods" in snapshot.known else history.readings, promises),
+        totals=where_known(add_up(list(sums.values())), nodes),
+        history=History(
+            usages if knows_pods else earlier,
+            window,
+            allocations,
+            last_gated if knows_pods else history.last_gated,
+            dropped,
+            history.dropped_in_all + len(dropped - history.dropped),
+        ),
     )
 
 
-def _promises(
-    snapshot: Snapshot, settings: Settings, by_node: Mapping[str, PodUsages], earlier: _Promises
-) -> _Promises:
+def _unbound(snapshot: Snapshot, earlier: Mapping[str, float]) -> tuple[list[Pod], dict[str, float]]:
+    """A pod's condition keeps its time when a gate is lifted, so the wait for a node is counted from then."""
+    pods, last_gated = [], {}
+    for pod in [pod for pod in snapshot.pods if not (pod.node or pod.terminating)]:
+        if (gated := snapshot.now if pod.gated else earlier.get(pod.uid)) is not None:
+            last_gated[pod.uid] = gated
+        since = pod.unschedulable_since
+        pods.append(
+            structs.replace(pod, unschedulable_since=max(since, int(gated))) if since and gated else pod
+        )
+    return pods, last_gated
+
+
+def _allocations(
+    snapshot: Snapshot, nodes: Sequence[Node], by_node: Mapping[str, PodUsages], earlier: _Allocations
+) -> _Allocations:
     """Even on a busy cluster, most nodes hold the same pods as at the last refresh."""
-    excluded = parse_selector(settings.exclude_nodes)
     with_unreadable_pods = {each.node for each in snapshot.unreadable}
     knows_pods = "pods" in snapshot.known
-    promises = {}
-    for node in snapshot.nodes:
-        if excluded and matches(excluded, node.labels):
-            continue
+    allocations = {}
+    for node in nodes:
         pods, all_readable = by_node.get(node.name, ()), node.name not in with_unreadable_pods
         inputs = (node, knows_pods, all_readable, [each.pod for each in pods])
         known = earlier.get(node.name)
         if known is None or known[0] != inputs:
-            known = inputs, promised(node, pods, all_readable=all_readable) if knows_pods else bare(node)
-        promises[node.name] = known
-    return promises
+            known = inputs, allocated(node, pods, all_readable=all_readable) if knows_pods else bare(node)
+        allocations[node.name] = known
+    return allocations
 
 
-def _hosts(
-    snapshot: Snapshot, settings: Settings, by_node: Mapping[str, PodUsages], promises: _Promises
-) -> list[NodeInfo]:
-    reclaim = settings.reclaim if snapshot.known >= {"pod_usage", "node_usage"} else None
-    hosts = []
-    for node in snapshot.nodes:
-        if known := promises.get(node.name):
-            pods, sample = by_node.get(node.name, ()), _fresh_node_sample(snapshot, settings, node.name)
-            figures = with_usage(known[1], node, sample, pods, reclaim)
-            hosts.append(NodeInfo(node, _pool_name(node, settings), pods, figures))
-    return hosts
-
-
-def _fresh_node_sample(snapshot: Snapshot, settings: Settings, name: str) -> Sample | None:
-    sample = snapshot.node_samples.get(name)
-    return sample if sample and snapshot.now - sample.time <= settings.stale_after else None
-
-
-def _pool_name(node: Node, settings: Settings) -> str:
-    return next(filter(None, map(node.labels.get, settings.pool_labels)), NO_POOL)
-
-
-def _pool(name: str, hosts: Sequence[NodeInfo], sums: Totals, settings: Settings) -> Pool:
-    by_karpenter = all(KARPENTER_POOL in host.node.labels for host in hosts)
+def _pool(name: str, nodes: Sequence[NodeInfo], sums: Totals, settings: Settings) -> Pool:
+    by_karpenter = all(KARPENTER_POOL in info.node.labels for info in nodes)
     autoscaled = by_karpenter or matches_any(name, settings.autoscaled_pools)
-    return Pool(name, autoscaled, hosts, where_known(sums, hosts))
+    return Pool(name, autoscaled, nodes, where_known(sums, nodes))

@@ -3,19 +3,22 @@
 import math
 from collections.abc import Callable, Mapping
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from exporter.config.settings import Settings
 from exporter.model.quantity import CPU, MEMORY
-from exporter.model.records import Pod, Sample, Snapshot
+from exporter.model.records import Pod, Sample
 from exporter.model.resources import PodResources
+from exporter.model.snapshot import Snapshot
 
 NO_PEAK = -1
+FIRST_SAMPLE_SECONDS = 180
+"""metrics-server needs two scrapes of a new container, which can be a minute apart."""
 _WHOLE = 10_000  # percentages are applied in hundredths, so that amounts stay integers
 
 
 class PodUsage(Struct, frozen=True, gc=False):
-    """A bound pod, and what its samples say. Flat, since each further object is a cache miss for each pod."""
+    """A bound pod, and what its samples say. It is flat, as each nested object costs a cache miss."""
 
     pod: Pod
     resources: PodResources
@@ -23,6 +26,8 @@ class PodUsage(Struct, frozen=True, gc=False):
     """The latest, while it is fresh."""
     whole: bool
     """The sample has every running container."""
+    overdue: bool
+    """It has no whole sample, though it has run for long enough on a node that is Ready."""
     warm: bool
     """There is a sample, and there have been for `warm_up`."""
     sampled_since: float
@@ -38,8 +43,26 @@ class PodUsage(Struct, frozen=True, gc=False):
     idle_memory: int
 
 
+def peak_window(settings: Settings) -> float:
+    """A shorter window would forget each sample before the next came."""
+    return max(settings.reclaim.window, 2 * settings.interval)
+
+
+def with_new_window(history: Mapping[str, PodUsage], now: float, window: float) -> dict[str, PodUsage]:
+    """Each peak as if it had been seen just now, since the old periods mean nothing any more."""
+    end = _period_end(now, window)
+    return {
+        key: structs.replace(last, period_end=end, period_cpu=last.peak_cpu, period_memory=last.peak_memory)
+        for key, last in history.items()
+    }
+
+
+def _period_end(now: float, window: float) -> float:
+    return (now // window + 1) * window
+
+
 def read_pods(snapshot: Snapshot, settings: Settings, history: Mapping[str, PodUsage]) -> dict[str, PodUsage]:
-    """By pod key. The readings of one refresh are the `history` of the next."""
+    """By pod key. What one refresh gives is the `history` of the next."""
     bound = [pod for pod in snapshot.pods if pod.node]
     keys = [pod.key for pod in bound]
     # Looked up all together, so that the processor can overlap the cache misses of a large cluster.
@@ -52,9 +75,10 @@ def _reader(
     snapshot: Snapshot, settings: Settings
 ) -> Callable[[Pod, Sample | None, PodUsage | None], PodUsage]:
     now = snapshot.now
-    # A shorter window would forget each sample before the next came.
-    window = max(settings.reclaim.window, 2 * settings.interval)
-    period_end, forgotten_until = (now // window + 1) * window, now - window
+    window = peak_window(settings)
+    period_end, forgotten_until = _period_end(now, window), now - window
+    due_since = now - FIRST_SAMPLE_SECONDS
+    silent_nodes = {node.name for node in snapshot.nodes if node.state == "not_ready"}
     # With the source gone, no earlier sample may stand in.
     fresh_since = now - settings.stale_after if "pod_usage" in snapshot.known else math.inf
     warm_since = now - settings.reclaim.warm_up
@@ -88,16 +112,19 @@ def _reader(
         else:
             sample, whole, warm = None, False, False
 
-        footprint = template.resources
-        asked_cpu, asked_memory = footprint.requests[CPU], footprint.requests[MEMORY]
+        overdue = (
+            not whole and bool(template.running) and pod.started < due_since and pod.node not in silent_nodes
+        )
+        resources = template.resources
+        requested_cpu, requested_memory = resources.requests[CPU], resources.requests[MEMORY]
         cpu, memory = peak_cpu * scale // _WHOLE, peak_memory * scale // _WHOLE
         if not (warm and whole):
-            cpu = cpu if cpu > asked_cpu else asked_cpu
-            memory = memory if memory > asked_memory else asked_memory
-        idle_cpu = asked_cpu - cpu if asked_cpu > cpu else 0
-        idle_memory = asked_memory - memory if asked_memory > memory else 0
+            cpu = cpu if cpu > requested_cpu else requested_cpu
+            memory = memory if memory > requested_memory else requested_memory
+        idle_cpu = requested_cpu - cpu if requested_cpu > cpu else 0
+        idle_memory = requested_memory - memory if requested_memory > memory else 0
         return PodUsage(
-            pod, footprint, sample, whole, warm, since, period_end,
+            pod, resources, sample, whole, overdue, warm, since, period_end,
             period_cpu, period_memory, peak_cpu, peak_memory, cpu, memory, idle_cpu, idle_memory,
         )  # fmt: skip
 

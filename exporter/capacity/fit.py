@@ -4,7 +4,9 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from exporter.capacity.assessment import Assessment
 from exporter.capacity.nodes import NodeInfo
+from exporter.capacity.pools import Pool
 from exporter.config.settings import NamedShape
 from exporter.model.quantity import PODS, round_up
 from exporter.model.records import Node
@@ -25,11 +27,11 @@ def configured_shape(named: NamedShape) -> Shape:
     return Shape(round_up(named.requests), named.node_selector, tolerations=tolerations)
 
 
-def fit(shape: Shape, host: NodeInfo) -> Fit | None:
+def fit(shape: Shape, info: NodeInfo) -> Fit | None:
     """None if the node's headroom is unknown."""
-    if refusal := _refusal(shape, host.node):
+    if refusal := _refusal(shape, info.node):
         return Fit(0, refusal=refusal)
-    room = host.figures.schedulable
+    room = info.totals.schedulable
     if not room:
         return None
     # Slots come first: a node without any shows no room for anything else either.
@@ -41,10 +43,16 @@ def fit(shape: Shape, host: NodeInfo) -> Fit | None:
     return Fit(counts[scarcest], runs_out=scarcest)
 
 
-def count_fits(shape: Shape, hosts: Iterable[NodeInfo]) -> int | None:
+def count_fits(shape: Shape, nodes: Iterable[NodeInfo]) -> int | None:
     """None if there are nodes and the headroom of none is known."""
-    fits = [fit(shape, host) for host in hosts]
+    fits = [fit(shape, info) for info in nodes]
     return sum(each.count for each in fits if each) if any(fits) or not fits else None
+
+
+def shape_fits(shape: Shape, group: Pool | Assessment) -> int | None:
+    """None if the group's room for something that the shape needs is unknown."""
+    unknown = group.totals.allocatable.keys() - group.totals.schedulable.keys()
+    return count_fits(shape, group.nodes) if unknown.isdisjoint([PODS, *shape.requests]) else None
 
 
 def _refusal(shape: Shape, node: Node) -> str:

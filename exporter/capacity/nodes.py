@@ -1,4 +1,4 @@
-"""What a node has, what is promised and what is left; and the sums of that over pools and clusters."""
+"""What a node has, what is requested and what is left; and the sums of that over pools and clusters."""
 
 from collections.abc import Sequence
 
@@ -8,10 +8,8 @@ from exporter.capacity import rollup
 from exporter.capacity.estimates import percent_of
 from exporter.capacity.rollup import PodUsages
 from exporter.config.settings import Reclaim
-from exporter.model.quantity import CPU, MEMORY, NOTHING, PODS, SAMPLED, Amounts, total, whole_units
+from exporter.model.quantity import CPU, MEMORY, NOTHING, PODS, SAMPLED, Amounts, total, whole_units, without
 from exporter.model.records import Node, Sample
-
-MOST_UNKNOWN_PERCENT = 10
 
 
 class Totals(Struct, frozen=True):
@@ -22,6 +20,8 @@ class Totals(Struct, frozen=True):
     usage: Amounts = {}
     sampled_allocatable: Amounts = {}
     """What `usage` is a share of."""
+    pod_usage: Amounts = {}
+    """The part of `usage` that is the pods'. It is what the kubelet holds against `allocatable`."""
     requests: Amounts = {}
     limits: Amounts = {}
     unlimited_pods: Amounts = {}
@@ -39,7 +39,7 @@ class NodeInfo(Struct, frozen=True):
     node: Node
     pool: str
     pods: PodUsages
-    figures: Totals
+    totals: Totals
 
 
 def bare(node: Node, requested: Amounts = NOTHING) -> Totals:
@@ -48,7 +48,7 @@ def bare(node: Node, requested: Amounts = NOTHING) -> Totals:
     return Totals({**zeros, **node.capacity}, {**zeros, **node.allocatable})
 
 
-def promised(node: Node, pods: PodUsages, *, all_readable: bool) -> Totals:
+def allocated(node: Node, pods: PodUsages, *, all_readable: bool) -> Totals:
     """All that does not depend on usage."""
     requested = rollup.requests(pods)
     own = bare(node, requested)
@@ -58,9 +58,9 @@ def promised(node: Node, pods: PodUsages, *, all_readable: bool) -> Totals:
     del limits[PODS]
     none = free = schedulable = zeros if all_readable else NOTHING
     if all_readable and node.state == "ready":
-        free = unpromised(allocatable, requests, limits)
+        free = left_over(allocatable, requests, limits)
         if free[PODS]:
-            schedulable = unpromised(allocatable, requests)
+            schedulable = left_over(allocatable, requests)
     return structs.replace(
         own,
         requests=requests,
@@ -74,50 +74,49 @@ def promised(node: Node, pods: PodUsages, *, all_readable: bool) -> Totals:
 
 
 def with_usage(
-    figures: Totals, node: Node, sample: Sample | None, pods: PodUsages, reclaim: Reclaim | None
+    totals: Totals, node: Node, sample: Sample | None, pods: PodUsages, reclaim: Reclaim | None
 ) -> Totals:
     """`reclaim` is None if a source of usage is missing."""
     usage = {CPU: sample.cpu, MEMORY: sample.memory} if sample else NOTHING
     reclaimable = NOTHING
     # Where the other kinds of room are unknown, so is this one.
-    if reclaim and figures.free:
+    if reclaim and totals.free:
         reclaimable = (
-            _reclaimable(figures, usage, pods, reclaim)
-            if node.state == "ready"
-            else dict.fromkeys(SAMPLED, 0)
+            _reclaimable(totals, usage, pods, reclaim) if node.state == "ready" else dict.fromkeys(SAMPLED, 0)
         )
     return structs.replace(
-        figures,
+        totals,
         usage=usage,
-        sampled_allocatable=figures.allocatable if sample else NOTHING,
+        sampled_allocatable=totals.allocatable if sample else NOTHING,
+        pod_usage=rollup.usage(pods),
         idle=rollup.idle(pods),
         reclaimable=reclaimable,
     )
 
 
-def unpromised(allocatable: Amounts, requests: Amounts, limits: Amounts = NOTHING) -> dict[str, int]:
+def left_over(allocatable: Amounts, requests: Amounts, limits: Amounts = NOTHING) -> dict[str, int]:
     """With limits this is `free`, and without them `schedulable`."""
     return {
         r: max(0, amount - max(requests.get(r, 0), limits.get(r, 0))) for r, amount in allocatable.items()
     }
 
 
-def _reclaimable(figures: Totals, usage: Amounts, pods: PodUsages, reclaim: Reclaim) -> Amounts:
+def _reclaimable(totals: Totals, usage: Amounts, pods: PodUsages, reclaim: Reclaim) -> Amounts:
     estimates, sampled = rollup.estimates(pods), rollup.whole_usage(pods)
     ceiling = reclaim.max_node_utilization_percent
     percents = {CPU: ceiling.cpu, MEMORY: ceiling.memory}
     reserved = {CPU: int(reclaim.reserved.cpu), MEMORY: whole_units(reclaim.reserved.memory)}
     reclaimable = {}
     for resource, node_usage in usage.items():
-        capacity, allocatable = figures.capacity.get(resource, 0), figures.allocatable.get(resource, 0)
+        capacity, allocatable = totals.capacity.get(resource, 0), totals.allocatable.get(resource, 0)
         reserve = max(reserved[resource], capacity - percent_of(capacity, percents[resource]))
         system = max(0, node_usage - sampled[resource])
         reclaimable[resource] = max(0, min(allocatable, capacity - reserve - system) - estimates[resource])
     return reclaimable
 
 
-def sum_nodes(hosts: Sequence[NodeInfo]) -> Totals:
-    return where_known(add_up([host.figures for host in hosts]), hosts)
+def sum_nodes(nodes: Sequence[NodeInfo]) -> Totals:
+    return where_known(add_up([info.totals for info in nodes]), nodes)
 
 
 def add_up(parts: Sequence[Totals]) -> Totals:
@@ -125,29 +124,30 @@ def add_up(parts: Sequence[Totals]) -> Totals:
     return Totals(*map(total, columns)) if parts else Totals(NOTHING, NOTHING)
 
 
-def where_known(sums: Totals, hosts: Sequence[NodeInfo]) -> Totals:
+def where_known(sums: Totals, nodes: Sequence[NodeInfo]) -> Totals:
     """A sum that misses too much of the Ready nodes is unknown."""
-    ready = [host.figures for host in hosts if host.node.state != "not_ready"]
+    ready = [info.totals for info in nodes if info.node.state != "not_ready"]
     unsampled = _too_much([each for each in ready if not each.usage], ready)
     unread = _too_much([each for each in ready if not each.free], ready)
     either = _too_much([each for each in ready if not (each.usage and each.free)], ready)
+    without_idle = _too_much([info.totals for info in nodes if _lacks_samples(info)], ready)
     return structs.replace(
         sums,
-        usage=_without(sums.usage, unsampled),
-        free=_without(sums.free, unread),
-        schedulable=_without(sums.schedulable, unread),
-        schedulable_untainted=_without(sums.schedulable_untainted, unread),
-        reclaimable=_without(sums.reclaimable, either),
+        idle=without(sums.idle, without_idle),
+        usage=without(sums.usage, unsampled),
+        free=without(sums.free, unread),
+        schedulable=without(sums.schedulable, unread),
+        schedulable_untainted=without(sums.schedulable_untainted, unread),
+        reclaimable=without(sums.reclaimable, either),
     )
+
+
+def _lacks_samples(info: NodeInfo) -> bool:
+    return len(info.totals.pod_usage) < len(SAMPLED) and any(each.overdue for each in info.pods)
 
 
 def _too_much(unknown: Sequence[Totals], ready: Sequence[Totals]) -> set[str]:
     """The resources of which these nodes have more than a sum may miss."""
     if not unknown:
         return set()
-    missed, whole = (total([each.allocatable for each in nodes]) for nodes in (unknown, ready))
-    return {r for r, amount in missed.items() if amount * 100 > whole[r] * MOST_UNKNOWN_PERCENT}
-
-
-def _without(amounts: Amounts, resources: set[str]) -> Amounts:
-    return {r: amount for r, amount in amounts.items() if r not in resources}
+    return rollup.too_much(*(total([each.allocatable for each in nodes]) for nodes in (unknown, ready)))

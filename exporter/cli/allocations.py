@@ -2,38 +2,42 @@
 
 import click
 
-from exporter.cli.options import SELECTOR, Target, list_option, namespace_name, reads_once
+from exporter.cli.options import (
+    SELECTOR,
+    Target,
+    group_option,
+    list_option,
+    namespace_name,
+    one_of,
+    output_option,
+    reads_once,
+)
 
-_GROUPS = ("resource", "cluster", "pool", "node", "namespace", "workload", "pod")
-_COLUMNS = ("name", "utilization", "requested", "limit", "allocatable", "free", "schedulable", "reclaimable")
+_GROUPS = ("resource", "cluster", "pool", "zone", "node", "namespace", "workload", "pod", "container")
+_COLUMNS = (
+    "name",
+    "utilization",
+    "requested",
+    "limit",
+    "allocatable",
+    "free",
+    "schedulable",
+    "reclaimable",
+    "idle",
+)
 _SYNONYMS = {"usage": "utilization", "requests": "requested", "limits": "limit"}
-
-
-def _one_of(word: str, choices: tuple[str, ...]) -> str:
-    if word not in choices:
-        raise ValueError(f"{word!r} is not one of {', '.join(choices)}")
-    return word
 
 
 def _sort_key(text: str) -> tuple[str, bool]:
     """The column, and whether it descends."""
     column, _, direction = text.lower().partition(" ")
-    descends = _one_of(direction.strip() or "asc", ("asc", "desc")) == "desc"
-    return _one_of(_SYNONYMS.get(column, column), _COLUMNS), descends
+    descends = one_of(direction.strip() or "asc", ("asc", "desc")) == "desc"
+    return one_of(_SYNONYMS.get(column, column), _COLUMNS), descends
 
 
 @click.command()
 @reads_once
-@list_option(
-    "-g",
-    "--group-by",
-    "groups",
-    metavar="groups",
-    parse=lambda word: _one_of(word.lower(), _GROUPS),
-    hints=_GROUPS,
-    help=f"The tree's levels, of {', '.join(_GROUPS)}.  "
-    "[default: resource,node,pod; and cluster, if several]",
-)
+@group_option(_GROUPS, "resource,node,pod; and cluster, if several")
 @list_option(
     "-r", "--resource-name", "resources", metavar="text", help="Only resources with this in their name."
 )
@@ -56,8 +60,9 @@ def _sort_key(text: str) -> tuple[str, bool]:
     help="As --untainted, but these taints do not count; with none named, no taint does.",
 )
 @click.option("-u", "--utilization", is_flag=True, help="Add what pods use now.")
-@click.option("--schedulable", is_flag=True, help="Add what the scheduler can still hand out.")
+@click.option("--schedulable", is_flag=True, help="Add to CSV or JSON what the scheduler can still hand out.")
 @click.option("--reclaimable", is_flag=True, help="Add what lower-priority work could still use.")
+@click.option("--idle", is_flag=True, help="Add what is requested and not needed.")
 @click.option("-z", "--show-zero", is_flag=True, help="Keep the rows that have nothing.")
 @list_option(
     "-s",
@@ -76,9 +81,7 @@ def _sort_key(text: str) -> tuple[str, bool]:
     show_default=True,
     help="What Free takes from Allocatable.",
 )
-@click.option(
-    "-o", "--output", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True
-)
+@output_option("csv", "json")
 def allocations(
     target: Target,
     *,
@@ -91,6 +94,7 @@ def allocations(
     utilization: bool,
     schedulable: bool,
     reclaimable: bool,
+    idle: bool,
     show_zero: bool,
     order: tuple[tuple[str, bool], ...],
     used_mode: str,
@@ -103,14 +107,21 @@ def allocations(
       kubecap allocations --demo -g cluster,pool -u
       kubecap allocations -r gpu --all-contexts
       kubecap allocations -g namespace,workload -r cpu,memory -o csv
-      kubecap allocations -g node --schedulable -s 'schedulable DESC'
+      kubecap allocations -g namespace -s 'idle DESC'
     """
-    from exporter.cli.allocation_report import show
-    from exporter.cli.allocation_tree import Question
+    from exporter.cli.allocations_output import show
+    from exporter.cli.read_clusters import ask
+    from exporter.queries.allocations import Allocations
 
-    optional = {"utilization": utilization, "schedulable": schedulable, "reclaimable": reclaimable}
+    optional = {
+        "utilization": utilization,
+        "idle": idle,
+        # Scripts count on the columns of CSV, which are kubectl-view-allocations'.
+        "schedulable": schedulable or output == "table",
+        "reclaimable": reclaimable,
+    }
     sorted_by = [column for column, _ in order]
-    question = Question(
+    query = Allocations(
         groups=tuple(dict.fromkeys(groups)),
         columns=tuple(column for column in _COLUMNS[1:] if optional.get(column, True) or column in sorted_by),
         resources=resources,
@@ -121,4 +132,4 @@ def allocations(
         order=order,
         limits_count=used_mode == "max_request_limit",
     )
-    show(target, question, output)
+    show(ask(target, query, if_forbidden=namespaces), output)

@@ -11,7 +11,7 @@ from exporter.cli.selection import Selection, run, selects_clusters
 @click.command()
 @selects_clusters
 @WEB_CONFIG
-@click.option("--offline", is_flag=True, help="Check the config alone, and contact no cluster.")
+@click.option("--offline", is_flag=True, help="Check the config and the kubeconfigs, and contact no cluster.")
 def check(selection: Selection, *, web_config: Path | None, offline: bool) -> None:
     """Check the config and each cluster, and name what is missing.
 
@@ -21,19 +21,18 @@ def check(selection: Selection, *, web_config: Path | None, offline: bool) -> No
       kubecap check --config.file kubecap.yaml --web.config.file web.yaml --offline
     """
     from exporter import logs
+    from exporter.cli.check_clusters import check_clusters, check_files
 
     logs.configure("warn", "plain")
     settings = selection.config().load()
-    click.echo(f"{logs.printable(str(selection.config_file or 'config'))}: ok")
-    if web_config:
-        from exporter.web.auth import WebAuth
-
-        WebAuth(web_config)
-        click.echo(f"{logs.printable(str(web_config))}: ok")
-    if offline:
-        return
-    from exporter.cli.check_clusters import check_clusters
-
     with selection.inventory() as inventory:
-        if not run(check_clusters(inventory, settings)):
+        if offline:
+            run(check_files(inventory, settings))
+        click.echo(f"{logs.printable(str(selection.config_file or 'config'))}: ok")
+        if web_config:
+            from exporter.web.auth import WebAuth
+
+            WebAuth(web_config)
+            click.echo(f"{logs.printable(str(web_config))}: ok")
+        if not (offline or run(check_clusters(inventory, settings, selection.timing))):
             raise SystemExit(1)

@@ -1,77 +1,97 @@
 """Tries each cluster for `kubecap check`, and prints the findings."""
 
 import asyncio
+from collections.abc import Iterator
 
 import click
 
 from exporter.config.settings import Settings
 from exporter.discovery.cluster import Cluster
 from exporter.discovery.inventory import Inventory
+from exporter.errors import InputError
 from exporter.kube.http.client import Client
-from exporter.kube.kinds.table import Scope
-from exporter.kube.kinds.usage import Samples
-from exporter.kube.sync.probe import probe
+from exporter.kube.kinds.table import KINDS, PODS
+from exporter.kube.sync.probe import Finding, probe
 from exporter.logs import printable
 from exporter.model.health import Problem, Reason
+from exporter.timing import Timing
 
-Findings = list[tuple[str, Problem | None]]
+_Line = tuple[str, str]
+"""A mark such as `ok`, and its text."""
 
 _NOT_REACHED: tuple[Reason, ...] = ("unreachable", "timeout", "tls", "not_ready")
 
 
-async def check_clusters(inventory: Inventory, settings: Settings) -> bool:
+async def check_files(inventory: Inventory, settings: Settings) -> None:
+    """Raises InputError where `serve` would refuse to start, or would log that a file is bad."""
+    await inventory.configure(settings)
+    await inventory.close()
+    refused = [
+        f"{each.name}: {refusal.cause}" for each in inventory.clusters if (refusal := each.access.refusal)
+    ]
+    if problems := [*inventory.file_problems, *refused]:
+        raise InputError("; ".join(problems))
+
+
+async def check_clusters(inventory: Inventory, settings: Settings, timing: Timing) -> bool:
     """Whether all is well."""
     await inventory.configure(settings)
     await inventory.ask_hubs()
     await inventory.close()
     for problem in inventory.problems:
-        _print("discovery", problem)
+        _print("FAIL", f"discovery: {problem}")
     if not inventory.clusters:
-        _print("discovery", "no clusters found")
+        _print("FAIL", "discovery: no clusters found")
     well = bool(inventory.clusters) and not inventory.problems
-    checks = [(cluster, asyncio.create_task(_examine(cluster, settings))) for cluster in inventory.clusters]
+    checks = [(each, asyncio.create_task(_examine(each, settings, timing))) for each in inventory.clusters]
     for cluster, check in checks:
-        findings = await check
+        lines = await check
         address = f" ({cluster.access.address})" if cluster.access.address else ""
         click.secho(printable(cluster.name + address), bold=True)
-        for what, found in findings:
-            _print(what, str(found) if found else None)
-        well &= not any(found for _, found in findings)
+        for line in lines:
+            _print(*line)
+        well &= all(mark != "FAIL" for mark, _ in lines)
     return well
 
 
-async def _examine(cluster: Cluster, settings: Settings) -> Findings:
-    listables = [each for _, each in Scope.of(settings, cluster.namespaces).listables()]
-    async with Client(cluster.access, cluster.name) as client:
-        outcomes = await asyncio.gather(*(probe(client, listable) for listable in listables))
-    first = next(iter(outcomes[0].values()))
+async def _examine(cluster: Cluster, settings: Settings, timing: Timing) -> list[_Line]:
+    async with Client(cluster.access, cluster.name, timing) as client:
+        probes = await asyncio.gather(
+            *(probe(client, each) for each in cluster.scope(settings).requests(KINDS))
+        )
+    findings = [finding for each in probes for finding in each]
+    first = findings[0].problem
     if first and first.reason in _NOT_REACHED:
-        return [("reachable", first)]
+        return [_line("reachable", first)]
     if first and first.reason == "credentials":
-        return [("credentials", first)]
-    if first and first.reason == "unauthorized":
-        return [("reachable", None), ("signed in", first)]
+        return [_line("credentials", first)]
     if first and first.reason == "forbidden" and cluster.access.is_anonymous:
-        cause = "its user has no token, tokenFile, client certificate or exec plugin"
-        return [("reachable", None), ("signed in", Problem("credentials", cause))]
+        first = Problem("credentials", "its user has no token, tokenFile, client certificate or exec plugin")
     if first and first.reason != "forbidden":
-        return [("reachable", None), ("Kubernetes API", first)]
-    rights: Findings = []
-    metrics_api: Problem | None = None
-    for listable, outcome in zip(listables, outcomes, strict=True):
-        for action, problem in outcome.items():
-            if isinstance(listable, Samples) and problem and problem.reason != "forbidden":
-                metrics_api = problem
-            else:
-                rights.append((action, problem))
-    # Without the right to ask, there is no telling whether it is there.
-    answered = any(
-        None in o.values() for each, o in zip(listables, outcomes, strict=True) if isinstance(each, Samples)
-    )
-    presence = [("metrics API", metrics_api)] if metrics_api or answered else []
-    return [("reachable", None), ("signed in", None), *rights, *presence]
+        step = "authenticated" if first.reason in ("credentials", "unauthorized") else "Kubernetes API"
+        return [_line("reachable"), _line(step, first)]
+    return [_line("reachable"), _line("authenticated"), *_describe(findings)]
 
 
-def _print(what: str, problem: str | None) -> None:
-    mark = click.style("FAIL", fg="red") if problem else click.style("ok  ", fg="green")
-    click.echo(f"  {mark}  {printable(f'{what}: {problem}' if problem else what)}")
+def _describe(findings: list[Finding]) -> Iterator[_Line]:
+    for each in findings:
+        kind, action = each.request.kind, each.request.action(each.verb)
+        if each.skipped == "forbidden":
+            yield "skip", f"{action}: not permitted; granting it would add {kind.gives}"
+        elif each.is_empty and kind is PODS and each.request.namespace:
+            yield "note", f"{action}: there are none; is the namespace's name right?"
+        elif not each.skipped:
+            yield _line(action, each.problem)
+    if absent := dict.fromkeys(
+        each.request.kind.resource for each in findings if each.skipped == "not_served"
+    ):
+        yield "skip", f"not served here: {', '.join(absent)}"
+
+
+def _line(what: str, problem: Problem | None = None) -> _Line:
+    return ("FAIL", f"{what}: {problem}") if problem else ("ok", what)
+
+
+def _print(mark: str, text: str) -> None:
+    colour = {"ok": "green", "FAIL": "red"}.get(mark, "yellow")
+    click.echo(f"  {click.style(f'{mark:4}', fg=colour)}  {printable(text)}")

@@ -104,7 +104,7 @@ def fit(
 
     from exporter.cli.fit_report import show
     from exporter.cli.terminal import read_input
-    from exporter.config.documents import MAX_BYTES
+    from exporter.config.disk import MAX_BYTES
     from exporter.files.manifests import Workload, read_workloads
     from exporter.model.quantity import round_up
     from exporter.model.shape import Shape

@@ -7,16 +7,15 @@ from operator import attrgetter
 import msgspec
 from msgspec import Struct
 
-from exporter.capacity.assessment import Assessment, Pool, assess
+from exporter.capacity.assessment import Assessment
 from exporter.capacity.fit import count_fits, fit
 from exporter.capacity.nodes import NodeInfo
+from exporter.capacity.pools import Pool
 from exporter.cli.options import Target
-from exporter.cli.read_clusters import Listables, survey
-from exporter.cli.terminal import Cells, aligned, as_json, painted, write
-from exporter.config.settings import Settings
-from exporter.discovery.cluster import Cluster
+from exporter.cli.read_clusters import read_clusters
+from exporter.cli.terminal import Cells, aligned, as_json, conclude, painted, write
 from exporter.files.manifests import Workload
-from exporter.kube.kinds.nodes import NODES, pods
+from exporter.kube.kinds import table
 from exporter.logs import printable
 from exporter.model.human import counted, exact
 from exporter.model.quantity import MEMORY, PODS, base_units
@@ -68,55 +67,49 @@ class Answer(Struct, frozen=True):
 
 
 def show(target: Target, workloads: Sequence[Workload], *, spread: bool, by_node: bool, output: str) -> None:
-    found = survey(target, _plan)
-    assessments = {
-        cluster: assess(snapshot, found.settings)
-        for cluster, snapshot in found.snapshots.items()
-        if snapshot.known >= {"nodes", "pods"}
-    }
+    found = read_clusters(
+        target, lambda scope: [] if scope.namespaces else scope.requests([table.NODES, table.PODS])
+    )
+    assessments = {s.cluster: each for s, each in found.clusters if each.snapshot.known >= {"nodes", "pods"}}
     answers = [
         Answer(
             each, [_cluster(name, a, each.shape, by_node=by_node) for name, a in assessments.items()], spread
         )
         for each in workloads
     ]
-    if not found.failures and any(answer.total is None for answer in answers):
-        found.failures.append("no node's room is known")
+    if not found.errors and any(answer.total is None for answer in answers):
+        found.errors.append("no node's room is known")
     elif any(answer.undecided for answer in answers):
-        found.failures.append("the answer depends on nodes with an unreadable pod")
+        found.errors.append("the answer depends on nodes with an unreadable pod")
     if output == "json":
-        write([as_json({"workloads": list(map(_record, answers)), "errors": found.failures})])
+        write([as_json({"workloads": list(map(_record, answers)), "errors": found.errors})])
     elif assessments:
         for index, answer in enumerate(answers):
             write([*[""] * bool(index), *_text(answer)])
     found.notes += _caveats(workloads, assessments)
-    found.conclude()
+    conclude(found)
     if not all(answer.enough for answer in answers):
         raise SystemExit(NO_ROOM)
 
 
-def _plan(_: Settings, cluster: Cluster) -> Listables:
-    return [] if cluster.namespaces else [("nodes", NODES), ("pods", pods())]
-
-
 def _cluster(name: str, assessment: Assessment, shape: Shape, *, by_node: bool) -> Tally:
     def of_pool(pool: Pool) -> Tally:
-        hosts = sorted(pool.hosts, key=lambda host: host.node.name) if by_node else []
-        nodes = tuple(_tally(host.node.name, [host], shape) for host in hosts)
+        nodes = sorted(pool.nodes, key=lambda info: info.node.name) if by_node else []
+        tallies = tuple(_tally(info.node.name, [info], shape) for info in nodes)
         return msgspec.structs.replace(
-            _tally(pool.name, pool.hosts, shape), autoscaled=pool.autoscaled, nodes=nodes or ()
+            _tally(pool.name, pool.nodes, shape), autoscaled=pool.autoscaled, nodes=tallies or ()
         )
 
     pools = [of_pool(pool) for pool in sorted(assessment.pools, key=attrgetter("name"))]
-    return msgspec.structs.replace(_tally(name, assessment.hosts, shape), pools=pools)
+    return msgspec.structs.replace(_tally(name, assessment.nodes, shape), pools=pools)
 
 
-def _tally(name: str, hosts: Sequence[NodeInfo], shape: Shape) -> Tally:
-    fits = [fit(shape, host) for host in hosts]
+def _tally(name: str, nodes: Sequence[NodeInfo], shape: Shape) -> Tally:
+    fits = [fit(shape, info) for info in nodes]
     return Tally(
         name,
-        count_fits(shape, hosts),
-        len(hosts),
+        count_fits(shape, nodes),
+        len(nodes),
         sum(1 for each in fits if each and each.count),
         _by_frequency([each.runs_out for each in fits if each]),
         _by_frequency([each.refusal if each else _UNREADABLE for each in fits]),
@@ -133,7 +126,7 @@ def _caveats(workloads: Sequence[Workload], assessments: Mapping[str, Assessment
     for workload in workloads:
         if 0 < (memory := workload.shape.requests.get(MEMORY, 0)) < 2**20:
             yield f"a memory request of {counted(memory, 'byte')} is tiny; did you mean Mi or Gi?"
-    offered = {r for each in assessments.values() for r, n in each.figures.allocatable.items() if n}
+    offered = {r for each in assessments.values() for r, n in each.totals.allocatable.items() if n}
     if offered and (lacking := {r for each in workloads for r in _requests(each.shape)} - offered):
         yield f"no node has {' or '.join(sorted(lacking))}; they have {', '.join(sorted(offered))}"
     waiting = [f"{len(each.waiting):,} in {name}" for name, each in assessments.items() if each.waiting]

@@ -1,6 +1,7 @@
 """Types of flag that several commands have, and the flags of those that read clusters once."""
 
 import functools
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,6 +59,30 @@ def list_option(
         callback=lambda _context, _option, lists: tuple(item for items in lists for item in items),
         **settings,
     )
+
+
+def output_option(*formats: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    choices = click.Choice(["table", *formats])
+    return click.option("-o", "--output", type=choices, default="table", show_default=True)
+
+
+def one_of(word: str, choices: tuple[str, ...]) -> str:
+    if word not in choices:
+        raise ValueError(f"{word!r} is not one of {', '.join(choices)}")
+    return word
+
+
+def group_option(
+    levels: tuple[str, ...], default: str
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """`-g`, which also takes `label:KEY`."""
+    choices = (*levels, "label:KEY")
+
+    def parse(word: str) -> str:
+        return word if re.fullmatch(r"label:[\w./-]+", word) else one_of(word.lower(), choices)
+
+    text = f"The levels, of {', '.join(choices)}.  [default: {default}]"
+    return list_option("-g", "--group-by", "groups", metavar="groups", parse=parse, hints=levels, help=text)
 
 
 def namespace_name(text: str) -> str:

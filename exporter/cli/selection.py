@@ -13,6 +13,7 @@ import click
 if TYPE_CHECKING:
     from exporter.config.loading import ConfigSource
     from exporter.discovery.inventory import Inventory
+    from exporter.timing import Timing
 
 T = TypeVar("T")
 
@@ -57,6 +58,13 @@ class Selection:
     demo: bool = False
 
     @property
+    def timing(self) -> "Timing":
+        """Whoever calls the command as a function may pass its own, as click's `obj`."""
+        from exporter.timing import Timing
+
+        return click.get_current_context().find_object(Timing) or Timing()
+
+    @property
     def names_clusters(self) -> bool:
         return bool(self.kubeconfig or self.contexts or self.all_contexts)
 
@@ -81,7 +89,7 @@ class Selection:
         from exporter.kube.auth.cluster_config import ClusterConfig
 
         if not self.demo:
-            yield Inventory(only_name=only_name)
+            yield Inventory(only_name=only_name, timing=self.timing)
             return
         from exporter.demo import running
 

@@ -1,5 +1,7 @@
 """kubecap serve."""
 
+import signal
+import sys
 from pathlib import Path
 
 import click
@@ -65,6 +67,10 @@ def serve(
       kubecap serve --all-contexts
       kubecap serve --config.file kubecap.yaml --web.listen-address :19817
     """
+    # Until the event loop takes them over. The config is about to be read anyway.
+    signal.signal(getattr(signal, "SIGHUP", signal.SIGTERM), signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+
     from exporter import logs
     from exporter.discovery.sharding import Shard
     from exporter.fleet.daemon import Daemon
@@ -79,5 +85,5 @@ def serve(
     auth = server.make_auth(web_config, host, metrics_api=metrics_api)
     config = selection.config(detail=detail, interval=interval)
     with selection.inventory(name) as inventory:
-        daemon = Daemon(config, inventory, Shard.parse(shard, total_shards), metrics_api=metrics_api)
+        daemon = Daemon(config, inventory, Shard.parse(shard, total_shards), selection.timing)
         run(server.serve(daemon, host, port, auth, metrics_api=metrics_api))

@@ -1,25 +1,29 @@
 """Tables on stdout; notes and progress on stderr; files that may be stdin."""
 
 import contextlib
+import csv
 import functools
 import json
 import os
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import islice, repeat
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 import click
 
-from exporter.config.documents import read_bytes
+from exporter.config.disk import read_bytes
 from exporter.errors import InputError
 from exporter.logs import printable
+from exporter.queries.query import Result
 
 Cells = Sequence[str]
 
 _LINES_AT_ONCE = 2000
 _PROGRESS_AFTER = 0.7
+_STARTS_A_FORMULA = tuple("=+-@")
 
 
 def read_input(path: Path, limit: int) -> tuple[bytes, str]:
@@ -100,5 +104,64 @@ def progress(describe: Callable[[], str]) -> Iterator[None]:
         yield
 
 
+def conclude(result: Result) -> None:
+    """After the output. Exits with 1 if anything is missing from it."""
+    for note in result.notes:
+        tell("Note", note)
+    for error in result.errors:
+        tell("Error", error)
+    if result.errors:
+        raise SystemExit(1)
+
+
+def branches(depths: Sequence[int]) -> list[str]:
+    """What to draw before each row of a tree, from how deep each is. A root is 0."""
+    drawn = []
+    has_later: list[bool] = []  # for each depth from 1, whether a sibling follows
+    for depth in reversed(depths):
+        has_later = (has_later + [False] * depth)[:depth]
+        trunk = "".join(["│  " if later else "   " for later in has_later[:-1]])
+        drawn.append(trunk + ("├─ " if has_later[-1] else "└─ ") if depth else "")
+        has_later[-1:] = [True] * bool(depth)
+    return drawn[::-1]
+
+
 def as_json(document: object) -> str:
     return json.dumps(document, separators=(",", ":"))
+
+
+def write_json(rows: Iterable[Mapping[str, object]], errors: Sequence[str]) -> None:
+    write([as_json({"date": timestamp(), "rows": list(rows), "errors": errors})])
+
+
+def write_csv(rows: Iterable[Iterable[object]]) -> None:
+    """Text stays text, so that a spreadsheet will not run it, and numbers have no exponent."""
+
+    def cell(value: object) -> object:
+        if isinstance(value, float):
+            return f"{value:.9f}".rstrip("0").rstrip(".")
+        if isinstance(value, str):
+            return printable(f"'{value}" if value.lstrip().startswith(_STARTS_A_FORMULA) else value)
+        return value
+
+    csv.writer(sys.stdout, lineterminator="\n").writerows(map(cell, row) for row in rows)
+    sys.stdout.flush()
+
+
+def write_records(
+    output: str,
+    keys: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    errors: Sequence[str],
+    *,
+    headers: bool = True,
+) -> None:
+    """Flat rows as `json` or as `csv`."""
+    if output == "json":
+        write_json((dict(zip(keys, row, strict=True)) for row in rows), errors)
+    else:
+        write_csv(chain([keys] * headers, rows))
+
+
+def timestamp() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Hashable, Iterator
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,13 +11,11 @@ from msgspec import inspect
 
 from exporter.errors import InputError
 
-MAX_BYTES = 16 * 2**20
 MAX_DEPTH = 64
 MAX_VALUES = 1_000_000
 
 T = TypeVar("T")
 
-_LONGEST_PATH = 400
 _MERGE = "tag:yaml.org,2002:merge"
 _NULL = "tag:yaml.org,2002:null"
 
@@ -41,30 +38,10 @@ class TypedLoader(yaml.CSafeLoader):
 class _Loader(TypedLoader):
     """Also leaves scalars as text, so that the schema decides what `1.10` or `no` is."""
 
-    yaml_implicit_resolvers = {  # noqa: RUF012 - PyYAML's hook
+    yaml_implicit_resolvers = {
         first: [(tag, pattern) for tag, pattern in resolvers if tag in (_MERGE, _NULL)]
         for first, resolvers in yaml.CSafeLoader.yaml_implicit_resolvers.items()
     }
-
-
-def shown(path: Path | str) -> str:
-    """For a path that leads nowhere. A file's content, given for its name by mistake, may be a credential."""
-    text = str(path)
-    is_content = len(text) > _LONGEST_PATH or not text.isprintable() or re.search(r'[{"]|: |[\w+=]{64}', text)
-    return "(a value that looks like a file's content rather than its name)" if is_content else text
-
-
-def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
-    try:
-        with path.open("rb") as file:
-            content = file.read(limit + 1)
-    except OSError as error:
-        raise InputError(f"{shown(path)}: {error.strerror}") from None
-    except ValueError:
-        raise InputError(f"{shown(path)}: no file can have this name") from None
-    if len(content) > limit:
-        raise InputError(f"{path}: larger than the limit of {limit // 2**20} MiB")
-    return content
 
 
 def parse(content: bytes, schema: type[T], origin: str, loader: type[TypedLoader] = _Loader) -> T:

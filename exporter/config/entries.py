@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from exporter.config.values import SelectorText
+from exporter.config.prices import Prices
+from exporter.config.prometheus import Prometheus
+from exporter.config.values import Duration, SelectorText, check_object_key
 
 Name = Annotated[str, Meta(min_length=1)]
 
@@ -29,10 +31,17 @@ class Entry(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_f
     rename: dict[str, Name] = {}
     labels: dict[str, str] = {}
     namespaces: tuple[str, ...] = ()
+    # Each key from here on replaces the top-level setting of its name, for this entry's clusters.
+    interval: Duration | None = None
+    autoscaler_status: str | None = None
+    prices: Prices | None = None
+    prometheus: Prometheus | None = None
 
     def __post_init__(self) -> None:
         for namespace in self.namespaces:
             check_namespace(namespace)
+        if self.autoscaler_status is not None:
+            check_object_key(self.autoscaler_status, "autoscaler_status")
 
 
 class KubeconfigEntry(Entry, frozen=True, tag="kubeconfig"):

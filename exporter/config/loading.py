@@ -1,13 +1,13 @@
 """Settings from their layers: the command's own defaults, then the file, then flags."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, structs
 
-from exporter.config import documents
+from exporter.config import disk, documents
 from exporter.config.entries import AnyEntry, ArgoCDEntry, HubEntry, KubeconfigEntry
 from exporter.config.settings import Settings
 
@@ -27,9 +27,12 @@ class ConfigSource(Struct, frozen=True):
         for layer in (*self.defaults, self._read(), self.flags):
             data = _overlay(data, layer)
         settings = documents.convert(data, Settings, str(self.file or "flags"))
-        folder = self.file.absolute().parent if self.file and "clusters" not in self.flags else Path()
+        in_file = self.file.absolute().parent if self.file else Path()
+        of_clusters = _resolver(Path() if "clusters" in self.flags else in_file)
         return structs.replace(
-            settings, clusters=tuple(_anchored(each, folder) for each in settings.clusters)
+            settings,
+            clusters=tuple(_anchored(each, of_clusters) for each in settings.clusters),
+            prometheus=settings.prometheus and settings.prometheus.anchored(_resolver(in_file)),
         )
 
     def is_blank(self) -> bool:
@@ -38,9 +41,7 @@ class ConfigSource(Struct, frozen=True):
     def _read(self) -> Mapping[str, Any]:
         if self.file is None:
             return {}
-        return documents.parse(
-            documents.read_bytes(self.file, MAX_CONFIG_BYTES), dict[str, Any], str(self.file)
-        )
+        return documents.parse(disk.read_bytes(self.file, MAX_CONFIG_BYTES), dict[str, Any], str(self.file))
 
 
 def fingerprint(path: Path) -> Fingerprint:
@@ -54,17 +55,19 @@ def fingerprint(path: Path) -> Fingerprint:
 
 def _overlay(base: Mapping[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
     merged = {**base, **layer}
-    if isinstance(base.get("reclaim"), dict) and isinstance(layer.get("reclaim"), dict):
-        merged["reclaim"] = base["reclaim"] | layer["reclaim"]
+    for key in ("reclaim", "prometheus", "recommend"):
+        if isinstance(base.get(key), dict) and isinstance(layer.get(key), dict):
+            merged[key] = base[key] | layer[key]
     return merged
 
 
-def _anchored(entry: AnyEntry, folder: Path) -> AnyEntry:
+def _resolver(folder: Path) -> Callable[[str | None], str | None]:
     """Paths in a config file are relative to it."""
+    return lambda path: path and str(folder / os.path.expanduser(path))  # noqa: PTH111 - pathlib's raises for an unknown user
 
-    def resolve(path: str | None) -> str | None:
-        return path and str(folder / os.path.expanduser(path))  # noqa: PTH111 - pathlib's raises for an unknown user
 
+def _anchored(entry: AnyEntry, resolve: Callable[[str | None], str | None]) -> AnyEntry:
+    entry = structs.replace(entry, prometheus=entry.prometheus and entry.prometheus.anchored(resolve))
     if isinstance(entry, KubeconfigEntry):
         return structs.replace(entry, path=resolve(entry.path))
     if isinstance(entry, ArgoCDEntry):

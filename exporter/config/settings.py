@@ -3,16 +3,21 @@
 from collections import Counter
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, structs
 
-from exporter.config.entries import AnyEntry, HubEntry, Name
+from exporter.config.entries import AnyEntry, Entry, HubEntry, Name
+from exporter.config.prices import Prices
+from exporter.config.prometheus import Prometheus
+from exporter.config.recommend import Recommend
 from exporter.config.values import (
     NO,
     Duration,
     Flag,
     Nanos,
+    Section,
     SelectorText,
     check_label_name,
+    check_object_key,
     check_resource_name,
     exported_label_name,
     label_name,
@@ -23,10 +28,6 @@ Percent = Annotated[float, Meta(ge=0, le=100)]
 Count = Annotated[int, Meta(ge=0)]
 
 KARPENTER_POOL = "karpenter.sh/nodepool"
-
-
-class Section(Struct, frozen=True, forbid_unknown_fields=True):
-    pass
 
 
 class ExportLabels(Section, frozen=True):
@@ -79,6 +80,8 @@ class Balance(Section, frozen=True):
     thresholds: dict[str, Percent] = {}
     target_thresholds: dict[str, Percent] = {}
     use_deviation_thresholds: Flag = NO
+    evict_local_storage_pods: Flag = NO
+    ignore_pvc_pods: Flag = NO
     max_evictions: MaxEvictions = MaxEvictions()
 
     @property
@@ -128,6 +131,7 @@ class Settings(Section, frozen=True):
     stale_after: Duration = Duration("5m")
     detail: Detail = "workload"
     drop: tuple[str, ...] = ()
+    skip_sources: tuple[str, ...] = ()
     cluster_label: str = "cluster"
     pool_labels: tuple[str, ...] = (
         KARPENTER_POOL,
@@ -139,18 +143,24 @@ class Settings(Section, frozen=True):
         "node.kubernetes.io/instance-type",
     )
     autoscaled_pools: tuple[str, ...] = ()
+    autoscaler_status: str = "kube-system/cluster-autoscaler-status"
     exclude_nodes: SelectorText = SelectorText("type=virtual-kubelet")
     workload_kinds: tuple[str, ...] = ()
     export_labels: ExportLabels = ExportLabels()
     reclaim: Reclaim = Reclaim()
     balance: Balance | None = None
     shapes: tuple[NamedShape, ...] = ()
+    prices: Prices | None = None
+    prometheus: Prometheus | None = None
+    recommend: Recommend = Recommend()
 
     def __post_init__(self) -> None:
-        if not self.interval:
-            raise ValueError("interval must be longer than 0s")
-        if self.stale_after < self.interval:
-            raise ValueError("stale_after must be at least as long as interval")
+        for interval in (self.interval, *(e.interval for e in self.clusters if e.interval is not None)):
+            if not interval:
+                raise ValueError("interval must be longer than 0s")
+            if self.stale_after < interval:
+                raise ValueError("stale_after must be at least as long as interval")
+        check_object_key(self.autoscaler_status, "autoscaler_status")
         for name, count in Counter(shape.name for shape in self.shapes).items():
             if count > 1:
                 raise ValueError(f"shapes: {count} are named {name!r}")
@@ -158,6 +168,12 @@ class Settings(Section, frozen=True):
         for index, entry in enumerate(self.clusters):
             copied = entry.labels_from if isinstance(entry, HubEntry) else ()
             self._check_label_names(f"clusters[{index}]", [*entry.labels, *map(label_name, copied)])
+
+    def for_entry(self, entry: Entry) -> "Settings":
+        """With the keys that the entry sets for its own clusters."""
+        shared = set(Entry.__struct_fields__) & set(self.__struct_fields__)
+        own = {key: value for key in shared if (value := getattr(entry, key)) is not None}
+        return structs.replace(self, **own) if own else self
 
     def _check_label_names(self, place: str, names: list[str]) -> None:
         exports = self.export_labels

@@ -6,6 +6,8 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import Self
 
+from msgspec import Struct
+
 from exporter.model.quantity import parse_nanos
 from exporter.model.selectors import parse_selector
 
@@ -22,6 +24,10 @@ OUR_LABELS = frozenset(
 )
 # Prometheus sets the first two on every series, and gives the others a meaning of its own.
 _PROMETHEUS_LABELS = frozenset({"job", "instance", "le", "quantile"})
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    """Our own config is strict."""
 
 
 class Duration(float):
@@ -84,6 +90,11 @@ def check_resource_name(name: str) -> None:
         raise ValueError(
             f"{name!r} is not a resource such as cpu, memory, ephemeral-storage or nvidia.com/gpu"
         )
+
+
+def check_object_key(text: str, key: str) -> None:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9-]*/[a-z0-9][a-z0-9.-]*", text):
+        raise ValueError(f"{key}: {text!r} is not of the form NAMESPACE/NAME")
 
 
 def matches_any(name: str, globs: Iterable[str]) -> bool:

@@ -7,10 +7,9 @@ from typing import Annotated, Literal
 import yaml
 from msgspec import Meta, field, structs
 
-from exporter.config import documents
+from exporter.config import disk, documents
 from exporter.config.loading import MAX_CONFIG_BYTES
-from exporter.config.settings import Section
-from exporter.config.values import NO, Flag
+from exporter.config.values import NO, Flag, Section
 from exporter.errors import InputError
 
 Version = Literal["TLS12", "TLS13"]
@@ -93,7 +92,7 @@ class WebConfig(Section, frozen=True):
 
 def load(path: Path) -> WebConfig:
     """With the text of each file that it names in `cert`, `key` and `client_ca`. Raises InputError."""
-    content = documents.read_bytes(path, MAX_CONFIG_BYTES)
+    content = disk.read_bytes(path, MAX_CONFIG_BYTES)
     config = documents.parse(content, WebConfig, str(path))
     # Empty keys are skipped, so users whose hashes were left out would leave the server open.
     if not config.users and _lists_users(content):
@@ -119,7 +118,7 @@ def _pem(tls: Tls, key: str, path: Path) -> str:
     if not file:
         return inline
     try:
-        return documents.read_bytes(path.parent / file).decode("ascii", errors="ignore")
+        return disk.read_bytes(path.parent / file).decode("ascii", errors="ignore")
     except InputError as error:
         # Without the file's name, which may be a key that was pasted in the wrong place.
         cause = str(error).rpartition(": ")[2]

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterable
 from contextlib import aclosing, suppress
+from typing import Any
 
 import msgspec
 from aiohttp import web
@@ -11,10 +12,11 @@ from aiohttp.typedefs import Handler, Middleware
 from exporter.demo import watch
 from exporter.demo.objects import timestamp
 from exporter.demo.query import refusal, selection
-from exporter.demo.world import KINDS, Entry, ExpiredError, Object, World
+from exporter.demo.world import STORED, Entry, ExpiredError, Object, World
+from exporter.kube.kinds.kind import Kind
+from exporter.kube.kinds.table import KINDS
 
-METRICS = "metrics.k8s.io/v1beta1"
-METRICS_KINDS = {"pods": "PodMetrics", "nodes": "NodeMetrics"}
+METRICS_KINDS = {kind.plural: kind for kind in KINDS if kind.follow == "usage"}
 KEPT_VIEWS = 32
 
 WORLD = web.AppKey("world", World)
@@ -24,15 +26,17 @@ VIEWS = web.AppKey("views", dict[str, tuple[list[Entry], int]])
 def application(world: World, token: str = "") -> web.Application:
     app = web.Application(middlewares=[_bearer(token)] if token else [])
     app[WORLD], app[VIEWS] = world, {}
-    for path, document in _documents().items():
-        app.router.add_get(path, _constant(document))
-    for root, kinds, many, one in (
-        ("/api/v1", KINDS, _list, _get),
-        (f"/apis/{METRICS}", METRICS_KINDS, _list_samples, _get_sample),
-    ):
-        for path in ("namespaces/{namespace}/{resource:pods}", f"{{resource:{'|'.join(kinds)}}}"):
-            app.router.add_get(f"{root}/{path}", many)
-            app.router.add_get(f"{root}/{path}/{{name}}", one)
+    app.router.add_get("/version", _version)
+    for path in ("/api", "/apis"):
+        app.router.add_get(path, _groups)
+    for path in ("/api/v1", "/apis/{group}/{version}"):
+        app.router.add_get(path, _resources)
+    for kind in KINDS:
+        many, one = (_list_samples, _get_sample) if kind.follow == "usage" else (_list, _get)
+        for scope in ("", "/namespaces/{namespace}")[: 1 + kind.namespaced]:
+            path = f"{kind.api()}{scope}/{{resource:{kind.plural}}}"
+            app.router.add_get(path, many)
+            app.router.add_get(f"{path}/{{name}}", one)
     return app
 
 
@@ -46,40 +50,54 @@ def _bearer(token: str) -> Middleware:
     return check
 
 
-def _documents() -> dict[str, Object]:
-    """The version and the discovery documents that kubectl reads first."""
-
-    def resources(group: str, kinds: dict[str, str], *verbs: str) -> Object:
-        rows = [
-            {"name": name, "singularName": "", "namespaced": name == "pods", "kind": kind, "verbs": verbs}
-            for name, kind in kinds.items()
-        ]
-        return {"kind": "APIResourceList", "apiVersion": "v1", "groupVersion": group, "resources": rows}
-
-    version = {"groupVersion": METRICS, "version": "v1beta1"}
-    group = {"name": "metrics.k8s.io", "versions": [version], "preferredVersion": version}
-    return {
-        "/version": {"major": "1", "minor": "34", "gitVersion": "v1.34.3", "platform": "linux/amd64"},
-        "/api": {"kind": "APIVersions", "versions": ["v1"]},
-        "/apis": {"kind": "APIGroupList", "apiVersion": "v1", "groups": [group]},
-        "/api/v1": resources("v1", KINDS, "get", "list", "watch"),
-        f"/apis/{METRICS}": resources(METRICS, METRICS_KINDS, "get", "list"),
-    }
+async def _version(_: web.Request) -> web.Response:
+    build = dict.fromkeys(("buildDate", "compiler", "gitCommit", "gitTreeState", "goVersion"), "")
+    return web.json_response(
+        {"major": "1", "minor": "34", "gitVersion": "v1.34.3", "platform": "linux/amd64", **build}
+    )
 
 
-def _constant(document: Object) -> Handler:
-    async def handler(_: web.Request) -> web.Response:
-        return web.json_response(document)
+def _served(request: web.Request) -> list[Kind[Any]]:
+    return [kind for kind in KINDS if kind.follow == "usage" or kind.plural in request.app[WORLD].served]
 
-    return handler
+
+async def _groups(request: web.Request) -> web.Response:
+    """What kubectl reads first."""
+    if request.path.endswith("/api"):
+        return web.json_response(
+            {"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": []}
+        )
+    versions = {k.group: {"groupVersion": k.api_version, "version": k.versions[0]} for k in _served(request)}
+    groups = [{"name": name, "versions": [v], "preferredVersion": v} for name, v in versions.items() if name]
+    return web.json_response({"kind": "APIGroupList", "apiVersion": "v1", "groups": groups})
+
+
+async def _resources(request: web.Request) -> web.Response:
+    kinds = [kind for kind in _served(request) if request.path.endswith(kind.api())]
+    if not kinds:
+        raise web.HTTPNotFound
+    rows = [
+        {
+            "name": kind.plural,
+            "singularName": "",
+            "namespaced": kind.namespaced,
+            "kind": kind.name,
+            "verbs": ["get", "list"] + ["watch"] * (kind.follow != "usage"),
+        }
+        for kind in kinds
+    ]
+    head = {"kind": "APIResourceList", "apiVersion": "v1", "groupVersion": kinds[0].api_version}
+    return web.json_response({**head, "resources": rows})
 
 
 def _json(body: bytes) -> web.Response:
     return web.Response(body=body, content_type="application/json")
 
 
-def _envelope(kind: str, group: str, metadata: Object, items: Iterable[bytes]) -> web.Response:
-    head = msgspec.json.encode({"kind": f"{kind}List", "apiVersion": group, "metadata": metadata})
+def _envelope(kind: Kind[Any], metadata: Object, items: Iterable[bytes]) -> web.Response:
+    head = msgspec.json.encode(
+        {"kind": f"{kind.name}List", "apiVersion": kind.api_version, "metadata": metadata}
+    )
     return _json(b'%b,"items":[%b]}\n' % (head[:-1], b",".join(items)))
 
 
@@ -96,11 +114,14 @@ def _selected(request: web.Request) -> tuple[list[Entry], int]:
 
 
 async def _get(request: web.Request) -> web.Response:
-    return _json(_named(request).encode(KINDS[request.match_info["resource"]]))
+    return _json(_named(request).encode(STORED[request.match_info["resource"]]))
 
 
 async def _list(request: web.Request) -> web.StreamResponse:
     query, views = request.query, request.app[VIEWS]
+    if request.match_info["resource"] not in request.app[WORLD].served:
+        raise web.HTTPNotFound
+    request.app[WORLD].renew_lease()
     if query.get("watch") in {"true", "1"}:
         return await _watch(request)
     view, _, offset = query.get("continue", "").partition(".")
@@ -118,8 +139,8 @@ async def _list(request: web.Request) -> web.StreamResponse:
         # A real server does not know how many of the rest a selector would match.
         if not (query.get("fieldSelector") or query.get("labelSelector")):
             metadata["remainingItemCount"] = len(entries) - end
-    kind = KINDS[request.match_info["resource"]]
-    return _envelope(kind, "v1", metadata, (entry.encode() for entry in entries[start:end]))
+    kind = STORED[request.match_info["resource"]]
+    return _envelope(kind, metadata, (entry.encode() for entry in entries[start:end]))
 
 
 def _continued(request: web.Request, view: str) -> tuple[list[Entry], int]:
@@ -157,11 +178,11 @@ async def _list_samples(request: web.Request) -> web.Response:
     world, now = request.app[WORLD], timestamp()
     samples = filter(None, (_sample(world, entry, now) for entry in _selected(request)[0]))
     kind = METRICS_KINDS[request.match_info["resource"]]
-    return _envelope(kind, METRICS, {}, map(msgspec.json.encode, samples))
+    return _envelope(kind, {}, map(msgspec.json.encode, samples))
 
 
 async def _get_sample(request: web.Request) -> web.Response:
     entry, kind = _named(request), METRICS_KINDS[request.match_info["resource"]]
     if sample := _sample(request.app[WORLD], entry, timestamp()):
-        return _json(msgspec.json.encode({"kind": kind, "apiVersion": METRICS, **sample}))
-    raise refusal(web.HTTPNotFound, f'{kind.lower()} "{entry.name}" not found')
+        return _json(msgspec.json.encode({"kind": kind.name, "apiVersion": kind.api_version, **sample}))
+    raise refusal(web.HTTPNotFound, f'{kind.name.lower()} "{entry.name}" not found')

@@ -10,6 +10,16 @@ Amounts = Mapping[str, str]
 
 DAY = 86400
 
+_NODE_INFO = {
+    **dict.fromkeys(
+        ("bootID", "kernelVersion", "kubeProxyVersion", "machineID", "osImage", "systemUUID"), ""
+    ),
+    "architecture": "amd64",
+    "containerRuntimeVersion": "containerd://2.1.4",
+    "kubeletVersion": "v1.34.3",
+    "operatingSystem": "linux",
+}
+
 
 def timestamp(seconds_ago: float = 0) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - seconds_ago))
@@ -69,7 +79,7 @@ def node(
             "capacity": {"pods": "110", **capacity},
             "allocatable": {"pods": "110", **capacity, **(allocatable or {})},
             "conditions": [*pressures, condition("Ready", "True", created, reason="KubeletReady")],
-            "nodeInfo": {"kubeletVersion": "v1.34.3", "containerRuntimeVersion": "containerd://2.1.4"},
+            "nodeInfo": _NODE_INFO,
         },
     }
 
@@ -168,6 +178,7 @@ def _running(spec: Object, started: str) -> Object:
         "ready": True,
         "restartCount": 0,
         "image": spec["image"],
+        "imageID": "",
         "started": True,
         "allocatedResources": spec["resources"].get("requests", {}),
         "resources": spec["resources"],

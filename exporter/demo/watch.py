@@ -2,14 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
-from contextlib import suppress
 from functools import partial
 
 import msgspec
 from aiohttp import web
 
 from exporter.demo.query import Match, status
-from exporter.demo.world import KINDS, Change, ExpiredError, World
+from exporter.demo.world import STORED, Change, ExpiredError, World
+from exporter.tasks import woken
 
 BOOKMARK_SECONDS = 60.0
 
@@ -26,25 +26,26 @@ async def events(world: World, request: web.Request, matches: Match) -> AsyncGen
     if not version:
         entries, version = world.view(resource)
         for entry in filter(matches, entries):
-            yield event("ADDED", entry.encode(KINDS[resource]))
+            yield event("ADDED", entry.encode(STORED[resource]))
     changed = asyncio.Event()
     listener = partial(loop.call_soon_threadsafe, changed.set)
     world.listeners.add(listener)
     try:
-        while loop.time() < end:
+        bookmark_at = 0.0
+        while bookmark_at < end:
             bookmark_at = min(end, loop.time() + BOOKMARK_SECONDS)
-            while loop.time() < bookmark_at:
-                changed.clear()
+            while True:
                 if changes := world.since(version):
                     version = changes[-1].version
                     yield b"".join(_seen(each, matches) for each in changes if each.resource == resource)
-                with suppress(TimeoutError):
-                    async with asyncio.timeout_at(bookmark_at):
-                        await changed.wait()
+                if not await woken(changed, bookmark_at - loop.time()):
+                    break
             # A version from the future gets no bookmark either.
             if request.query.get("allowWatchBookmarks") in {"true", "1"} and version <= world.version:
-                marker = {"kind": KINDS[resource], "metadata": {"resourceVersion": str(version)}}
-                yield event("BOOKMARK", msgspec.json.encode(marker | {"apiVersion": "v1"}))
+                marker = {"kind": STORED[resource].name, "metadata": {"resourceVersion": str(version)}}
+                yield event(
+                    "BOOKMARK", msgspec.json.encode(marker | {"apiVersion": STORED[resource].api_version})
+                )
     except ExpiredError:
         yield event("ERROR", msgspec.json.encode(status(410, f"too old resource version: {version}")))
     finally:
@@ -53,7 +54,7 @@ async def events(world: World, request: web.Request, matches: Match) -> AsyncGen
 
 def _seen(change: Change, matches: Match) -> bytes:
     """A change through a selector: an object that leaves it is DELETED, as it last matched."""
-    kind = KINDS[change.resource]
+    kind = STORED[change.resource]
     old = change.old if change.old and matches(change.old) else None
     if change.new and matches(change.new):
         return event("MODIFIED" if old else "ADDED", change.new.encode(kind))

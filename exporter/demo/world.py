@@ -2,6 +2,7 @@
 
 import random
 import threading
+import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -10,10 +11,17 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from exporter.kube.kinds.kind import Kind
+from exporter.kube.kinds.table import KINDS
+
 Object = dict[str, Any]
 Key = tuple[str, str]  # namespace, name
 
-KINDS = {"pods": "Pod", "nodes": "Node", "namespaces": "Namespace"}
+STORED = {kind.plural: kind for kind in KINDS if kind.follow != "usage"}
+"""The kinds that a world can hold, by plural."""
+
+_PLURALS = {kind.name: plural for plural, kind in STORED.items()}
+_LEASE_SECONDS = 10
 
 
 class Entry(msgspec.Struct, frozen=True, gc=False):
@@ -27,9 +35,9 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     blanks: Mapping[bytes, bytes] | None = None
     version: int = 0
 
-    def encode(self, kind: str = "") -> bytes:
+    def encode(self, kind: Kind[Any] | None = None) -> bytes:
         """The object's JSON. Items of a list carry no kind."""
-        head = f'"kind":"{kind}","apiVersion":"v1",'.encode() if kind else b""
+        head = f'"kind":"{kind.name}","apiVersion":"{kind.api_version}",'.encode() if kind else b""
         rest = self.text % self.blanks if self.blanks else self.text
         return b'{%b"metadata":{"resourceVersion":"%d",%b' % (head, self.version, rest)
 
@@ -58,10 +66,13 @@ class World:
     def __init__(self, name: str, *, history: int = 1000) -> None:
         self.name = name
         self.version = 1
+        self.served = {plural for plural, kind in STORED.items() if not kind.served_by}
+        """An add-on's kind joins these with its first object."""
+        self._lease_renewed = time.time()
         self.pod_usage: dict[Key, list[Object]] = {}
         self.node_usage: dict[str, Object] = {}
         self.listeners: set[Callable[[], object]] = set()
-        self._entries: dict[str, dict[Key, Entry]] = {resource: {} for resource in KINDS}
+        self._entries: dict[str, dict[Key, Entry]] = {resource: {} for resource in STORED}
         self._history: deque[Change] = deque(maxlen=history)
         self._lock = threading.Lock()
         self._random = random.Random(name)
@@ -82,10 +93,18 @@ class World:
                 obj.get("status", {}).get("phase", ""),
                 entry_text(obj),
             )
-            self.put_entry(obj["kind"].lower() + "s", entry)
+            self.put_entry(_PLURALS[obj["kind"]], entry)
 
     def put_entry(self, resource: str, entry: Entry) -> None:
+        self.served.add(resource)
         self._change(resource, (entry.namespace, entry.name), entry)
+
+    def renew_lease(self) -> None:
+        """A real cluster's version never stands still, as its API servers keep writing Leases."""
+        if time.time() - self._lease_renewed >= _LEASE_SECONDS:
+            with self._lock:
+                self._lease_renewed, self.version = time.time(), self.version + 1
+                self._history.append(Change(self.version, "leases", None, None))
 
     def delete(self, resource: str, name: str, namespace: str = "") -> None:
         self._change(resource, (namespace, name), None)

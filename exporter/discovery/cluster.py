@@ -4,7 +4,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from exporter.config.entries import Entry
+from exporter.config.settings import Settings
 from exporter.kube.auth.cluster_config import ClusterConfig
+from exporter.kube.kinds.scope import Scope
 
 
 class Cluster(Struct, frozen=True):
@@ -16,6 +19,10 @@ class Cluster(Struct, frozen=True):
     namespaces: tuple[str, ...] = ()
     """Read only these."""
     default_namespace: str = "default"
+    entry: Entry = Entry()
+
+    def scope(self, settings: Settings) -> Scope:
+        return Scope(self.name, settings.for_entry(self.entry), self.namespaces, self.default_namespace)
 
 
 class Found(Struct, frozen=True):

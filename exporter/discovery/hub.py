@@ -11,7 +11,7 @@ from exporter.errors import InputError
 from exporter.kube.auth.cluster_config import ClusterConfig
 from exporter.kube.http.client import Client
 from exporter.kube.http.errors import ClusterError
-from exporter.kube.kinds.kind import Listable, Store
+from exporter.kube.kinds.kind import ListRequest, Store
 from exporter.kube.sync.listing import list_all
 from exporter.model.records import Unreadable
 
@@ -26,11 +26,11 @@ class HubFinder(Finder, Generic[Record]):
     """What one of the objects is called in messages."""
     if_not_served = "check the hub's URL"
 
-    def __init__(self, entry: HubEntry, hub: Finder, listable: Listable[Record]) -> None:
+    def __init__(self, entry: HubEntry, hub: Finder, request: ListRequest[Record]) -> None:
         """`hub` finds the hub itself."""
         self._labels_from = entry.labels_from
         self._hub = hub
-        self._listable = listable
+        self._request = request
         self._client: Client | None = None
         self._last_good: dict[str, Cluster] = {}
         self._found = Found()
@@ -39,7 +39,7 @@ class HubFinder(Finder, Generic[Record]):
     async def find(self) -> Found:
         client = await self._connect()
         try:
-            store, _ = await list_all(client, self._listable)
+            store, _ = await list_all(client, self._request)
         except ClusterError as error:
             advice = self.if_not_served if error.reason == "not_found" else error.problem.remedy
             raise InputError(f"{_called(client.access)}: {error.problem.cause}; {advice}") from None

@@ -12,9 +12,9 @@ from exporter.config.settings import Settings
 from exporter.discovery.cluster import Cluster, Finder, Fixed, Found
 from exporter.discovery.finders import default_entry, finder_for
 from exporter.errors import InputError
-from exporter.kube import timing
 from exporter.kube.auth.cluster_config import ClusterConfig
-from exporter.wakeup import woken
+from exporter.tasks import spawn, woken
+from exporter.timing import DEFAULT_TIMING, Timing
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +56,7 @@ class _Place:
             name=entry.rename.get(cluster.name, cluster.name),
             labels=cluster.labels | entry.labels,
             namespaces=entry.namespaces or cluster.namespaces,
+            entry=entry,
         )
 
     async def close(self) -> None:
@@ -66,10 +67,13 @@ class _Place:
 
 
 class Inventory:
-    def __init__(self, demo: Sequence[Cluster] = (), only_name: str | None = None) -> None:
+    def __init__(
+        self, demo: Sequence[Cluster] = (), only_name: str | None = None, timing: Timing = DEFAULT_TIMING
+    ) -> None:
         """`demo` stands in for all entries. `only_name` renames the one cluster that there must then be."""
         self.clusters: list[Cluster] = []
         self._demo = demo
+        self._timing = timing
         self._only_name = only_name
         self._places: list[_Place] = []
         self._interval = 0.0
@@ -86,8 +90,13 @@ class Inventory:
         return [*untried, *(problem for place in self._places for problem in place.problems)]
 
     @property
-    def files_are_good(self) -> bool:
-        return not any(place.problems for place in self._places if isinstance(place.entry, KubeconfigEntry))
+    def file_problems(self) -> list[str]:
+        return [
+            each
+            for place in self._places
+            if isinstance(place.entry, KubeconfigEntry)
+            for each in place.problems
+        ]
 
     def discoveries(self) -> dict[str, bool]:
         """Whether each entry that has been tried is well, by its kind: `karmada`, `karmada-2`."""
@@ -127,7 +136,7 @@ class Inventory:
             if place.task:
                 place.look_now.set()
             else:
-                place.task = asyncio.create_task(self._follow(place, changed), name=place.kind)
+                place.task = spawn(self._follow(place, changed), f"discovery {place.kind}")
 
     async def close(self) -> None:
         await asyncio.gather(*(place.close() for place in self._places))
@@ -138,7 +147,7 @@ class Inventory:
                 self._merge()
                 self._log_problems()
                 changed()
-            await woken(place.look_now, timing.FILE_POLL if place.finder.is_local else self._interval)
+            await woken(place.look_now, self._timing.file_poll if place.finder.is_local else self._interval)
 
     def _places_for(self, settings: Settings) -> list[_Place]:
         if self._demo:

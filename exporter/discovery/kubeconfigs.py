@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from exporter.config import documents
+from exporter.config import disk
 from exporter.config.entries import KubeconfigEntry
 from exporter.config.loading import Fingerprint, fingerprint
 from exporter.config.values import matches_any
@@ -63,7 +63,7 @@ class KubeconfigFinder(Finder):
             files = [p for p in paths if not p.name.startswith(".") and not p.name.endswith(_LEFTOVERS)]
             return [(path,) for path in sorted(files) if path.is_file()]
         except OSError as error:
-            raise InputError(f"{documents.shown(self._path)}: {error.strerror}") from None
+            raise InputError(f"{disk.shown(self._path)}: {error.strerror}") from None
 
     def _read(self, files: Files) -> _Read:
         before, now = self._reads.get(files, _Read()), [fingerprint(path) for path in files]
@@ -108,7 +108,7 @@ class KubeconfigFinder(Finder):
         tried = default_paths()
         if found := tuple(path for path in tried if os.path.exists(path)):  # noqa: PTH110 - pathlib's raises
             return found
-        shown = documents.shown(" or ".join(map(str, tried)))
+        shown = disk.shown(" or ".join(map(str, tried)))
         raise InputError(
             f"no cluster found: not in a pod, and there is no kubeconfig at {shown}; {self._to_give_a_file}"
         )

@@ -8,8 +8,8 @@ from msgspec import Meta, Struct, field, structs
 
 from exporter.config.documents import convert, parse_documents
 from exporter.errors import InputError
-from exporter.kube.kinds import wire
-from exporter.kube.kinds.pods import read_resources
+from exporter.kube.kinds import pod_schema, wire
+from exporter.kube.kinds.pod_resources import read_resources
 from exporter.kube.kinds.wire import Present, Wire
 from exporter.model.quantity import SAMPLED
 from exporter.model.selectors import Labels, Selector
@@ -58,16 +58,15 @@ class _Port(Wire, frozen=True):
     host_port: int = 0
 
 
-class _Container(wire.Container, frozen=True):
+class _Container(pod_schema.Container, frozen=True):
     ports: tuple[_Port, ...] = ()
 
 
-class _Volume(wire.Volume, frozen=True):
-    persistent_volume_claim: Present | None = None
+class _Volume(pod_schema.Volume, frozen=True):
     ephemeral: Present | None = None
 
 
-class _PodSpec(wire.PodSpec, frozen=True):
+class _PodSpec(pod_schema.PodSpec, frozen=True):
     containers: Annotated[tuple[_Container, ...], Meta(min_length=1)]
     init_containers: tuple[_Container, ...] = ()
     volumes: tuple[_Volume, ...] = ()
@@ -173,7 +172,7 @@ def _workload(name: str, controller: _ControllerSpec, *, is_daemon: bool) -> Wor
     lasting = [*spec.containers, *(each for each in spec.init_containers if each.restart_policy == "Always")]
     host_ports = any(port.host_port or spec.host_network for each in lasting for port in each.ports)
     shape = Shape(
-        read_resources(spec, wire.PodStatus()).requests,
+        read_resources(spec, pod_schema.PodStatus()).requests,
         spec.node_selector,
         _terms(spec.affinity.node_affinity.required_during_scheduling_ignored_during_execution),
         spec.tolerations,
@@ -214,7 +213,7 @@ def _defaulted(spec: _PodSpec) -> _PodSpec:
 
     def filled(container: _Container) -> _Container:
         requests, limits = container.resources.requests, container.resources.limits
-        return structs.replace(container, resources=wire.Resources(limits | requests, limits))
+        return structs.replace(container, resources=pod_schema.Resources(limits | requests, limits))
 
     containers, init_containers = (
         tuple(map(filled, spec.containers)),
@@ -230,5 +229,5 @@ def _defaulted(spec: _PodSpec) -> _PodSpec:
         spec,
         containers=containers,
         init_containers=init_containers,
-        resources=wire.Resources(requests, limits),
+        resources=pod_schema.Resources(requests, limits),
     )

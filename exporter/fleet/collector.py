@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from msgspec import structs
@@ -12,135 +12,132 @@ from exporter.capacity.assessment import NO_HISTORY
 from exporter.config.settings import Settings
 from exporter.discovery.cluster import Cluster
 from exporter.fleet.report import Report, make_report
-from exporter.kube import timing
-from exporter.kube.http.errors import ClusterError
-from exporter.kube.kinds.table import Scope
-from exporter.kube.sync.sources import Reader
-from exporter.model.health import Problem, Statuses
-from exporter.model.records import Snapshot
+from exporter.kube.kinds.scope import Requests, Scope
+from exporter.kube.sync.sources import Sources
+from exporter.model.health import Problem, SourceStatus
+from exporter.model.snapshot import Snapshot
+from exporter.tasks import now, spawn, woken
+from exporter.timing import Timing
 
 log = logging.getLogger(__name__)
 
+_LONGEST_WAIT_FOR_USAGE = 5
 # Two, so that one large cluster cannot hold up the rest. More would only compete with the web server.
 _workers = ThreadPoolExecutor(2, thread_name_prefix="refresh")
 
 
 class Collector:
     def __init__(
-        self, cluster: Cluster, settings: Settings, scope: Scope, delay: float, published: Callable[[], None]
+        self,
+        cluster: Cluster,
+        settings: Settings,
+        timing: Timing,
+        delay: float,
+        published: Callable[[], None],
     ) -> None:
-        self.cluster = cluster
         self.has_had_first_try = False
-        self._settings = settings
-        self._published = published
-        self._starts_at = time.monotonic() + delay
+        self.is_stuck = False
+        """A refresh has outlasted `stale_after`. No thread can be ended, so only a restart helps."""
+        self._timing, self._published = timing, published
         self._history = NO_HISTORY
-        self._refresh_due = asyncio.Event()
-        self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._use_reader(scope)
-        self.report = self._report_without_figures(self._reader.statuses())
-        self._start("read", self._read)
-        self._start("tick", self._tick)
-        self._start("refresh", self._refresh)
+        self._changed = asyncio.Event()
+        self._sources = Sources(cluster.name, timing, self._changed.set)
+        self._requests: Requests = ()
+        self._waits_for_lists_until = 0.0
+        self._log_fields = {"cluster": cluster.name}
+        self.cluster, self._scope = cluster, _scope_of(cluster, settings)
+        self.report = self._report_without_figures(None)
+        self.task = spawn(self._run(delay), f"{cluster.name} refresh")
 
-    def update(self, cluster: Cluster, settings: Settings, scope: Scope) -> None:
-        """Keeps the peaks always, and the watches unless the credentials or the scope have changed."""
-        cluster_before, settings_before = self.cluster, self._settings
-        self.cluster, self._settings = cluster, settings
-        rescoped = scope != self._reader.scope
-        if rescoped:
-            self._use_reader(scope)
-        if rescoped or cluster.access != cluster_before.access:
-            self._start("read", self._read)
-        if rescoped or settings.interval != settings_before.interval:
-            self._start("tick", self._tick)
-        if (cluster, settings) != (cluster_before, settings_before):
-            self._refresh_due.set()
+    def update(self, cluster: Cluster, settings: Settings) -> None:
+        """The peaks stay, and so do the watches unless the credentials have changed."""
+        if (cluster, scope := _scope_of(cluster, settings)) != (self.cluster, self._scope):
+            self.cluster, self._scope = cluster, scope
+            self._changed.set()
 
-    def stop(self) -> list[asyncio.Task[None]]:
-        for task in self._tasks.values():
-            task.cancel()
-        return list(self._tasks.values())
+    def retry_skipped(self) -> None:
+        self._sources.retry_skipped()
 
-    def _use_reader(self, scope: Scope) -> None:
-        self._reader = Reader(self.cluster.name, scope, self._source_changed)
-        # The last report serves while the new reader lists, but not for long.
-        wait = min(timing.READY_AFTER, self._settings.stale_after)
-        self._wait_for_lists_until: float = max(self._starts_at, time.monotonic()) + wait
+    async def _run(self, delay: float) -> None:
+        """Poll usage, refresh, and sleep until the next poll or until a source or the config changes."""
+        await asyncio.sleep(delay)
+        polled_at, is_due = 0.0, True
+        try:
+            while True:
+                await self._follow_config()
+                interval = self._scope.settings.interval
+                if is_due or now() >= polled_at + interval:
+                    polled_at = now()
+                    await self._sources.poll_usage(patience=min(interval / 2, _LONGEST_WAIT_FOR_USAGE))
+                    await self._follow_config()
+                self._changed.clear()
+                # The last report serves while the first lists are under way, but not for long.
+                if not (self._sources.awaits_first_lists and now() < self._waits_for_lists_until):
+                    await self._refresh()
+                is_due = not await woken(self._changed, polled_at + interval - now())
+        finally:
+            await self._sources.close()
 
-    def _start(self, job: str, work: Callable[[], Coroutine[None, None, None]]) -> None:
-        if running := self._tasks.get(job):
-            running.cancel()
-        self._tasks[job] = asyncio.create_task(self._supervise(job, work), name=f"{self.cluster.name} {job}")
-
-    async def _supervise(self, job: str, work: Callable[[], Coroutine[None, None, None]]) -> None:
-        await asyncio.sleep(self._starts_at - time.monotonic())
-        while True:
-            try:
-                await work()
-            except Exception:
-                log.exception("%s crashed, and will start again", job, extra={"cluster": self.cluster.name})
-                problem = Problem("internal", f"the {job} task crashed")
-                if job == "read":
-                    self._reader.fail(ClusterError(problem.reason, problem.cause))
-                else:
-                    self._withdraw_figures(problem)
-                await asyncio.sleep(min(timing.BACKOFF_LONGEST, self._settings.interval))
-
-    async def _read(self) -> None:
-        await self._reader.run(self.cluster.access)
-
-    async def _tick(self) -> None:
-        while True:
-            interval = self._settings.interval
-            next_tick = time.monotonic() + interval
-            await self._reader.sample(patience=interval / 2)
-            self._refresh_due.set()
-            await asyncio.sleep(next_tick - time.monotonic())
-
-    def _source_changed(self) -> None:
-        if self._reader.tried or self.has_had_first_try:
-            self._refresh_due.set()
+    async def _follow_config(self) -> None:
+        requests = self._scope.followed()
+        if requests != self._requests:
+            self._waits_for_lists_until = now() + min(
+                self._timing.ready_after, self._scope.settings.stale_after
+            )
+        self._requests = requests
+        await self._sources.follow(self.cluster.access, requests)
 
     async def _refresh(self) -> None:
-        while True:
-            await self._refresh_due.wait()
-            self._refresh_due.clear()
-            reader, settings = self._reader, self._settings
-            if reader.awaits_first_lists and time.monotonic() < self._wait_for_lists_until:
-                continue
-            tried = reader.tried
+        settings, tried = self._scope.settings, self._sources.tried
+        try:
             inputs = (
-                self.cluster,
-                reader.snapshot(settings.stale_after),
-                reader.statuses(),
-                settings,
+                self._sources.snapshot(settings.stale_after),
+                self._sources.statuses(),
+                self._scope,
                 self._history,
             )
-            report = await asyncio.get_running_loop().run_in_executor(_workers, make_report, *inputs)
-            self._history = report.assessment.history
-            self.has_had_first_try |= tried
-            self._name_unreadable(report)
+            job = asyncio.get_running_loop().run_in_executor(_workers, make_report, self.cluster, *inputs)
+            await asyncio.wait([job], timeout=settings.stale_after)
+            if not job.done():
+                log.error("the refresh hangs", extra=self._log_fields)
+                self.is_stuck = True
+                self._publish(self._report_without_figures(Problem("internal", "the refresh hangs")))
+            report = await job
+        except Exception:
+            log.exception("the refresh crashed, and will run again", extra=self._log_fields)
+            self._publish(self._report_without_figures(Problem("internal", "the refresh crashed")))
+            return
+        finally:
+            was_stuck, self.is_stuck = self.is_stuck, False
+        self._history = report.assessment.history
+        self.has_had_first_try |= tried
+        if not was_stuck:  # or its snapshot is too old by now
+            self._log_what_is_new(report)
             self._publish(report)
 
-    def _name_unreadable(self, report: Report) -> None:
+    def _log_what_is_new(self, report: Report) -> None:
         new = set(report.assessment.snapshot.unreadable) - set(self.report.assessment.snapshot.unreadable)
-        if names := sorted(each.name for each in new):
+        if names := sorted(map(str, new)):
             more = f", and {len(names) - 3} more" if len(names) > 3 else ""
-            log.warning("cannot read %s%s", ", ".join(names[:3]), more, extra={"cluster": self.cluster.name})
+            log.warning("cannot read %s%s", ", ".join(names[:3]), more, extra=self._log_fields)
+        for name in sorted(set(report.empty_namespaces) - set(self.report.empty_namespaces)):
+            log.warning("namespace %r has no pods; is its name right?", name, extra=self._log_fields)
 
-    def _withdraw_figures(self, problem: Problem) -> None:
-        statuses = self._reader.statuses()
+    def _report_without_figures(self, problem: Problem | None) -> Report:
+        known = self._sources.statuses()
+        sources = [request.kind.source for request in self._scope.followed() if not request.optional]
         down = {
-            source: structs.replace(status, up=False, problem=problem) for source, status in statuses.items()
+            source: structs.replace(
+                known.get(source, SourceStatus()), up=False, problem=problem, namespaces={}
+            )
+            for source in sources
         }
-        self._publish(self._report_without_figures(down))
-
-    def _report_without_figures(self, statuses: Statuses) -> Report:
-        return make_report(
-            self.cluster, Snapshot(time.time(), frozenset()), statuses, self._settings, NO_HISTORY
-        )
+        return make_report(self.cluster, Snapshot(time.time()), down, self._scope, NO_HISTORY)
 
     def _publish(self, report: Report) -> None:
         self.report = report
         self._published()
+
+
+def _scope_of(cluster: Cluster, settings: Settings) -> Scope:
+    return structs.replace(cluster.scope(settings), follows_peaks=True)

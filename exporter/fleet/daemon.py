@@ -2,19 +2,20 @@
 
 import asyncio
 import logging
-import time
 from typing import Self
 
 from exporter.config.loading import ConfigSource, Fingerprint, fingerprint
 from exporter.config.settings import Settings
+from exporter.config.values import matches_any
 from exporter.discovery.inventory import Inventory
 from exporter.discovery.sharding import Shard
 from exporter.errors import InputError
 from exporter.fleet.fleet import Fleet
-from exporter.kube import timing
+from exporter.kube.kinds.table import KINDS
 from exporter.metrics.exposition import idle_globs
 from exporter.metrics.own import OwnState
-from exporter.wakeup import woken
+from exporter.tasks import crashed, now, spawn, woken
+from exporter.timing import DEFAULT_TIMING, Timing
 
 log = logging.getLogger(__name__)
 
@@ -23,9 +24,10 @@ class Daemon:
     """Use it with `async with`. Starting raises InputError if the config is bad or names no cluster."""
 
     def __init__(
-        self, config: ConfigSource, inventory: Inventory, shard: Shard, *, metrics_api: bool = False
+        self, config: ConfigSource, inventory: Inventory, shard: Shard, timing: Timing = DEFAULT_TIMING
     ) -> None:
-        self.fleet = Fleet(metrics_api=metrics_api)
+        self.timing = timing
+        self.fleet = Fleet(timing)
         self.shard = shard
         self._config = config
         self._inventory = inventory
@@ -33,12 +35,12 @@ class Daemon:
         self.settings = config.load()
         self._config_problem = ""
         self._reload_asked = asyncio.Event()
-        self._ready_at = time.monotonic() + timing.READY_AFTER
 
     async def __aenter__(self) -> Self:
+        self._ready_at = now() + self.timing.ready_after
         await self._inventory.configure(self.settings)
         self._put_into_effect()
-        self._reloader = asyncio.create_task(self._reload_when_due(), name="reload")
+        self._reloader = spawn(self._reload_when_due(), "reload")
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -52,7 +54,13 @@ class Daemon:
         """Once true, always true: a cluster that joins later must not take the others out of service."""
         if self._inventory.complete and self.fleet.has_had_first_try:
             self._ready_at = 0
-        return time.monotonic() >= self._ready_at
+        return now() >= self._ready_at
+
+    @property
+    def faults(self) -> list[str]:
+        """What is wrong with kubecap itself, and only a restart mends."""
+        dead = [f"the task {name!r} has crashed" for name in crashed()]
+        return dead + [f"the refresh of {name!r} hangs" for name in self.fleet.stuck]
 
     @property
     def discovery_problems(self) -> list[str]:
@@ -60,7 +68,7 @@ class Daemon:
 
     def own_state(self) -> OwnState:
         return OwnState(
-            not self._config_problem and self._inventory.files_are_good,
+            not (self._config_problem or self._inventory.file_problems),
             self._inventory.discoveries(),
             len(self.fleet.duplicates),
             self.shard.number,
@@ -69,11 +77,12 @@ class Daemon:
 
     def ask_to_reload(self) -> None:
         self._reload_asked.set()
+        self.fleet.retry_skipped()
 
     async def _reload_when_due(self) -> None:
         seen = self._loaded
         while True:
-            asked = await woken(self._reload_asked, timing.FILE_POLL)
+            asked = await woken(self._reload_asked, self.timing.file_poll)
             before, seen = seen, self._fingerprint()
             # A file that is still being written can look like a good, shorter one.
             if asked or self._loaded != seen == before:
@@ -107,6 +116,9 @@ class Daemon:
     def _put_into_effect(self) -> None:
         for glob in idle_globs(self.settings.drop):
             log.warning("drop: %r matches no family", glob)
+        for glob in self.settings.skip_sources:
+            if not any(matches_any(kind.source, [glob]) for kind in KINDS if not kind.required):
+                log.warning("skip_sources: %r matches no optional source", glob)
         self._apply_clusters()
         self._inventory.follow(self._apply_clusters)
 

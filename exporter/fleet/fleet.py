@@ -8,19 +8,21 @@ from exporter.config.settings import Settings
 from exporter.discovery.cluster import Cluster
 from exporter.fleet.collector import Collector
 from exporter.fleet.report import Report
-from exporter.kube import timing
-from exporter.kube.kinds.table import Scope
 from exporter.metrics.blocks import Block
 from exporter.metrics.exposition import assemble
 from exporter.model.duplicates import find_duplicates
+from exporter.timing import Timing
 
 log = logging.getLogger(__name__)
 
+_START_SPACING = 0.05
+"""Seconds between the first lists of clusters that join together."""
+
 
 class Fleet:
-    def __init__(self, *, metrics_api: bool = False) -> None:
+    def __init__(self, timing: Timing) -> None:
         self.duplicates: dict[str, str] = {}
-        self._metrics_api = metrics_api
+        self._timing = timing
         self._collectors: dict[str, Collector] = {}
         self._stopping: set[asyncio.Task[None]] = set()
         self._body: Block | None = None
@@ -29,6 +31,14 @@ class Fleet:
     @property
     def has_had_first_try(self) -> bool:
         return all(collector.has_had_first_try for collector in self._collectors.values())
+
+    @property
+    def stuck(self) -> list[str]:
+        return [name for name, collector in self._collectors.items() if collector.is_stuck]
+
+    def retry_skipped(self) -> None:
+        for collector in self._collectors.values():
+            collector.retry_skipped()
 
     def reports(self) -> dict[str, Report]:
         return {name: self._collectors[name].report for name in sorted(self._collectors)}
@@ -48,13 +58,12 @@ class Fleet:
                 self._stop(name)
         joined = 0
         for name, cluster in wanted.items():
-            scope = Scope.of(settings, cluster.namespaces, metrics_api=self._metrics_api)
             if name in self._collectors:
-                self._collectors[name].update(cluster, settings, scope)
+                self._collectors[name].update(cluster, settings)
                 continue
             log.info("cluster added from %s", cluster.origin, extra={"cluster": name})
-            delay = joined * timing.START_SPACING % settings.interval
-            self._collectors[name] = Collector(cluster, settings, scope, delay, self._changed)
+            delay = joined * _START_SPACING % settings.interval
+            self._collectors[name] = Collector(cluster, settings, self._timing, delay, self._changed)
             joined += 1
         self._changed()
 
@@ -65,9 +74,10 @@ class Fleet:
             await asyncio.wait(self._stopping)
 
     def _stop(self, name: str) -> None:
-        for task in self._collectors.pop(name).stop():
-            self._stopping.add(task)
-            task.add_done_callback(self._stopping.discard)
+        task = self._collectors.pop(name).task
+        task.cancel()
+        self._stopping.add(task)
+        task.add_done_callback(self._stopping.discard)
 
     def _changed(self) -> None:
         self._body = None

@@ -5,16 +5,17 @@ import time
 from msgspec import Struct
 
 from exporter.capacity.assessment import Assessment, History, assess
-from exporter.config.settings import Settings
 from exporter.discovery.cluster import Cluster
+from exporter.kube.kinds.scope import Scope
 from exporter.metrics.exposition import Rendered, render
 from exporter.metrics.view import View
 from exporter.model.health import Statuses
-from exporter.model.records import Snapshot
+from exporter.model.snapshot import Snapshot
 
 
 class Report(Struct, frozen=True):
     cluster: Cluster
+    scope: Scope
     statuses: Statuses
     assessment: Assessment
     rendered: Rendered
@@ -22,14 +23,20 @@ class Report(Struct, frozen=True):
     made_at: float
     """On our own clock; the snapshot's time is on the cluster's."""
 
+    @property
+    def empty_namespaces(self) -> list[str]:
+        """Of those that the cluster's entry names. A misspelt one looks like this."""
+        return self.assessment.empty_namespaces(self.cluster.namespaces)
+
 
 def make_report(
-    cluster: Cluster, snapshot: Snapshot, statuses: Statuses, settings: Settings, history: History
+    cluster: Cluster, snapshot: Snapshot, statuses: Statuses, scope: Scope, history: History
 ) -> Report:
     """Touches nothing that is shared, so it can run in a worker thread."""
+    settings = scope.settings
     began, made_at = time.perf_counter(), time.time()
     assessment = assess(snapshot, settings, history)
     labels = {settings.cluster_label: cluster.name}
     labels |= {name: value for name, value in cluster.labels.items() if name not in labels}
-    rendered = render(View(labels, assessment, statuses, settings, began))
-    return Report(cluster, statuses, assessment, rendered, snapshot.node_uids(), made_at)
+    rendered = render(View(labels, assessment, statuses, began))
+    return Report(cluster, scope, statuses, assessment, rendered, snapshot.node_uids(), made_at)

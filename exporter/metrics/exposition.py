@@ -26,10 +26,10 @@ _PROCESS_FAMILIES = [
 
 
 def render(view: View) -> Rendered:
-    packer, known = Packer(), view.assessment.snapshot.known
+    packer, known, settings = Packer(), view.assessment.snapshot.known, view.assessment.settings
     blocks = {
         family.name: packer.pack(family.lines(view))
-        for family in _wanted(view.settings.detail, view.settings.drop)
+        for family in _wanted(settings.detail, settings.drop)
         if known.issuperset(family.needs)
     }
     return {name: block for name, block in blocks.items() if block.length}

@@ -1,4 +1,4 @@
-"""Writes the tables of docs/metrics.md from the catalogue: `python -m exporter.metrics.reference FILE`."""
+"""Writes the docs' tables of families and sources: `python -m exporter.metrics.reference FILE...`."""
 
 import re
 import sys
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from exporter.capacity.rollup import group
+from exporter.kube.kinds.table import KINDS
 from exporter.metrics import catalogue, own
 from exporter.metrics.family import Family
 
@@ -14,20 +15,16 @@ _GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DO
 
 
 def with_tables(page: str) -> str:
-    tables = {
-        "measures": _measures(),
-        "info": _families(catalogue.INFO),
-        "balance": _families(catalogue.BALANCE),
-        "coverage": _families(catalogue.COVERAGE),
-        "health": _families(catalogue.HEALTH),
-        "own": _families(own.FAMILIES),
-    }
+    tables = {topic: _families(families) for topic, families in catalogue.TOPICS.items()}
+    tables |= {"measures": _measures(), "own": _families(own.FAMILIES), "sources": _sources()}
     return _GENERATED.sub(lambda match: match[1] + tables[match[2]] + match[3], page)
 
 
 def _measures() -> str:
     rows = []
-    for measure, families in group(catalogue.MEASURES, lambda each: each.name.split("_", 2)[2]).items():
+    for measure, families in group(
+        catalogue.TOPICS["measures"], lambda each: each.name.split("_", 2)[2]
+    ).items():
         levels = [
             ", ".join(each.level for each in alike) + f" (from {_code(needs)})"
             for needs, alike in group(families, lambda each: each.needs).items()
@@ -44,6 +41,20 @@ def _families(families: Sequence[Family[Any]]) -> str:
     return _table(("Family", "More labels", "Meaning", "Needs")[:columns], [row[:columns] for row in rows])
 
 
+def _sources() -> str:
+    how = {"watch": "watched", "poll": "polled", "usage": "polled", "never": "by commands only"}
+    rows = [
+        (
+            f"`{kind.source}`",
+            f"{', '.join(kind.verbs)} `{kind.resource}`" + (f" `{kind.single}`" if kind.single else ""),
+            how[kind.follow] + ("" if kind.required else ", optional"),
+            kind.gives,
+        )
+        for kind in KINDS
+    ]
+    return _table(("`source`", "RBAC permission", "Read", "Gives"), rows)
+
+
 def _code(names: Iterable[str]) -> str:
     return ", ".join(f"`{name}`" for name in names)
 
@@ -53,5 +64,5 @@ def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 if __name__ == "__main__":
-    path = Path(sys.argv[1])
-    path.write_text(with_tables(path.read_text(encoding="utf-8")), encoding="utf-8")
+    for path in map(Path, sys.argv[1:]):
+        path.write_text(with_tables(path.read_text(encoding="utf-8")), encoding="utf-8")

@@ -1,8 +1,10 @@
 """Kubernetes quantities as exact integers: cpu in nanocores, all else in bytes or whole units."""
 
+import math
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, Context, Decimal
 from operator import itemgetter
 from typing import Final
 
@@ -22,36 +24,55 @@ _SUFFIX_NANOS: dict[str, int] = {
     **{suffix: 1000**power for power, suffix in enumerate(["n", "u", "m", "", *"kMGTPE"])},
     **{f"{prefix}i": 1024**power * NANO for power, prefix in enumerate("KMGTPE", start=1)},
 }
-_QUANTITY = re.compile(r"\+?(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d{1,2})|([a-zA-Z]*))", re.ASCII)
-_LONGEST = 64
+_QUANTITY = re.compile(r"([+-]?(?=\.?\d)\d*+(?:\.\d*+)?)(?:([eE][+-]?\d{1,10})|([a-zA-Z]*))", re.ASCII)
+_SHORT = 18
+_LARGEST = (2**63 - 1) * NANO
+_UPWARD = Context(prec=60, rounding=ROUND_CEILING, Emin=MIN_EMIN, Emax=MAX_EMAX)
 _FEW = 6
 
 
-def parse_nanos(text: str) -> int:
-    """Billionths of a unit, rounded up as Kubernetes does. Raises ValueError."""
-    if len(text) <= _LONGEST:
-        # Nearly every quantity is an integer with a suffix.
-        digits = text.rstrip("nKimMGu")
-        if digits.isdigit() and text.isascii() and (scale := _SUFFIX_NANOS.get(text[len(digits) :])):
-            return int(digits) * scale
-        if (match := _QUANTITY.fullmatch(text)) and (scale := _SUFFIX_NANOS.get(match[4] or "")):
-            whole, fraction, exponent = match[1], match[2] or "", int(match[3] or 0)
-            shift = exponent - len(fraction)
-            return _divide_up(int(whole + fraction) * scale * 10 ** max(shift, 0), 10 ** max(-shift, 0))
-    raise ValueError(f"{text[:_LONGEST]!r} is not a quantity such as 2, 500m or 4Gi")
+def parse_nanos(text: str, *, negative_is_zero: bool = False) -> int:
+    """Billionths of a unit, rounded up as Kubernetes does, and at most 2^63 - 1 units. Raises ValueError."""
+    # Nearly every quantity is a short integer with a suffix.
+    digits = text.rstrip("nKimMGu")
+    scale = _SUFFIX_NANOS.get(text[len(digits) :])
+    if scale and len(digits) <= _SHORT and digits.isdigit() and text.isascii():
+        return min(int(digits) * scale, _LARGEST)
+    if (match := _QUANTITY.fullmatch(text)) and (scale := _SUFFIX_NANOS.get(match[3] or "")):
+        nanos = _UPWARD.multiply(Decimal(match[1] + (match[2] or "")), scale)
+        if not text.startswith("-"):
+            return math.ceil(nanos) if nanos < _LARGEST else _LARGEST
+        if negative_is_zero:
+            return 0
+    raise ValueError(f"{text[:64]!r} is not a quantity such as 2, 500m or 4Gi")
 
 
-def parse_all_nanos(quantities: Mapping[str, str | float]) -> dict[str, int]:
-    return {sys.intern(resource): parse_nanos(str(quantity)) for resource, quantity in quantities.items()}
+def parse_all_nanos(
+    quantities: Mapping[str, str | float], *, negative_is_zero: bool = False
+) -> dict[str, int]:
+    return {
+        sys.intern(resource): parse_nanos(str(quantity), negative_is_zero=negative_is_zero)
+        for resource, quantity in quantities.items()
+    }
+
+
+def parse_amounts(quantities: Mapping[str, str | float]) -> dict[str, int]:
+    """Rounded up, with zeros kept."""
+    return dict.fromkeys(quantities, 0) | round_up(parse_all_nanos(quantities))
 
 
 def round_up(nanos: Mapping[str, int]) -> dict[str, int]:
     """Exact nanos to amounts, as the scheduler rounds: up to millicores or whole units. Zeros go."""
     return {
-        resource: _divide_up(exact, MILLICORE) * MILLICORE if resource == CPU else whole_units(exact)
+        resource: millicores(exact) * MILLICORE if resource == CPU else whole_units(exact)
         for resource, exact in nanos.items()
         if exact
     }
+
+
+def millicores(nanocores: int) -> int:
+    """Rounded up."""
+    return _divide_up(nanocores, MILLICORE)
 
 
 def whole_units(nanos: int) -> int:
@@ -87,6 +108,14 @@ def largest(*parts: Amounts) -> Amounts:
         for resource, amount in part.items():
             most[resource] = max(most.get(resource, 0), amount)
     return most
+
+
+def without(amounts: Amounts, resources: Collection[str]) -> Amounts:
+    return {r: amount for r, amount in amounts.items() if r not in resources} if resources else amounts
+
+
+def nonzero(amounts: Amounts) -> Amounts:
+    return {resource: amount for resource, amount in amounts.items() if amount}
 
 
 def _divide_up(dividend: int, divisor: int) -> int:

@@ -23,11 +23,12 @@ class Declared(Struct, frozen=True, gc=False):
 
     name: str
     role: Role
-    asked: Requirements
+    requirements: Requirements
 
 
 class Container(Struct, frozen=True, gc=False):
     name: str
+    role: Role
     requests: Amounts
     limits: Amounts
 
@@ -40,26 +41,13 @@ class PodResources(Struct, frozen=True, eq=False, weakref=True):
     unlimited: Amounts
     """For cpu and memory, 1 if there is no ceiling, else 0."""
     containers: tuple[Container, ...]
-    """Kept only on request."""
 
 
-def resized(
-    spec: Requirements, actual: Requirements, allocated: Amounts, *, infeasible: bool
-) -> Requirements:
-    """What counts during an in-place resize: the most of old and new, unless the new can never be."""
-    wanted = Requirements() if infeasible else spec
-    return Requirements(
-        largest(wanted.requests, actual.requests, allocated), largest(wanted.limits, actual.limits)
-    )
-
-
-def footprint(
-    containers: Sequence[Declared], pod_level: Requirements, overhead: Amounts, *, keep_containers: bool
-) -> PodResources:
-    requests = _most_at_once([(c.role, c.asked.requests) for c in containers], pod_level.requests)
-    limits = _most_at_once([(c.role, c.asked.limits) for c in containers], pod_level.limits)
+def pod_resources(containers: Sequence[Declared], pod_level: Requirements, overhead: Amounts) -> PodResources:
+    requests = _most_at_once([(c.role, c.requirements.requests) for c in containers], pod_level.requests)
+    limits = _most_at_once([(c.role, c.requirements.limits) for c in containers], pod_level.limits)
     overhead_on_limits = {resource: extra for resource, extra in overhead.items() if limits.get(resource)}
-    lasting = [c.asked.limits for c in containers if c.role != "init"]
+    lasting = [c.requirements.limits for c in containers if c.role != "init"]
 
     def has_ceiling(resource: str) -> bool:
         return bool(pod_level.limits.get(resource)) or all(each.get(resource) for each in lasting)
@@ -69,9 +57,10 @@ def footprint(
         limits=_with_cpu_and_memory(total([limits, overhead_on_limits])),
         unlimited=_unlimited(*(not has_ceiling(resource) for resource in SAMPLED)),
         containers=tuple(
-            Container(c.name, _with_cpu_and_memory(c.asked.requests), round_up(c.asked.limits))
+            Container(
+                c.name, c.role, _with_cpu_and_memory(c.requirements.requests), round_up(c.requirements.limits)
+            )
             for c in containers
-            if keep_containers
         ),
     )
 

@@ -36,10 +36,14 @@ class Requirement(Struct, frozen=True, gc=False):
             return (value in self.values) == (self.operator == "In")
         if self.operator in ("Exists", "DoesNotExist"):
             return (value is not None) == (self.operator == "Exists")
-        if value is None or len(self.values) != 1 or not all(map(_INTEGER.fullmatch, (value, *self.values))):
-            return False
-        difference = int(value) - int(self.values[0])
-        return difference > 0 if self.operator == "Gt" else difference < 0
+        return len(self.values) == 1 and _compares(value or "", self.operator, self.values[0])
+
+
+def _compares(value: str, operator: str, bound: str) -> bool:
+    """`Gt` and `Lt`, which hold only between integers."""
+    if not (_INTEGER.fullmatch(value) and _INTEGER.fullmatch(bound)):
+        return False
+    return int(value) > int(bound) if operator == "Gt" else int(value) < int(bound)
 
 
 Selector = tuple[Requirement, ...]
@@ -92,11 +96,11 @@ class Toleration(Struct, frozen=True, gc=False):
     effect: str = ""
 
     def covers(self, taint: Taint) -> bool:
-        return (
-            self.effect in ("", taint.effect)
-            and self.key in ("", taint.key)
-            and (self.operator == "Exists" or (self.operator in ("", "Equal") and self.value == taint.value))
-        )
+        if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
+            return False
+        if self.operator in ("Gt", "Lt"):
+            return _compares(taint.value, self.operator, self.value)
+        return self.operator == "Exists" or (self.operator in ("", "Equal") and self.value == taint.value)
 
 
 def tolerates(tolerations: tuple[Toleration, ...], taints: Iterable[Taint]) -> bool:

@@ -11,8 +11,7 @@ from aiohttp.typedefs import Handler
 
 from exporter.config.web import Tls, WebConfig, load
 from exporter.errors import InputError
-from exporter.kube import timing
-from exporter.wakeup import woken
+from exporter.tasks import woken
 from exporter.web import paths, tls
 from exporter.web.passwords import Passwords
 
@@ -40,13 +39,13 @@ class WebAuth:
     def ask_to_reload(self) -> None:
         self._reload_asked.set()
 
-    async def follow(self) -> None:
+    async def follow(self, period: float) -> None:
         """Until cancelled. A pipe reads only once, so it is not followed."""
         if not self._file.is_file():
             return
         seen: WebConfig | str = self._config
         while True:
-            asked = await woken(self._reload_asked, timing.FILE_POLL)
+            asked = await woken(self._reload_asked, period)
             try:
                 before, seen = seen, await asyncio.to_thread(self._read)
                 # A certificate and its key are seldom replaced at the same moment.

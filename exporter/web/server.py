@@ -17,6 +17,7 @@ from aiohttp import web
 from exporter.errors import InputError
 from exporter.fleet.daemon import Daemon
 from exporter.kube.http.proxy import is_loopback
+from exporter.tasks import spawn
 from exporter.web import paths
 from exporter.web.app import application
 
@@ -72,8 +73,8 @@ async def serve(
         await runner.setup()
         running.push_async_callback(runner.cleanup)
         if auth:
-            running.callback(asyncio.create_task(auth.follow(), name="web config").cancel)
-        running.callback(asyncio.create_task(_collect_cycles(), name="cycles").cancel)
+            running.callback(spawn(auth.follow(daemon.timing.file_poll), "web config").cancel)
+        running.callback(spawn(_collect_cycles(), "cycles").cancel)
         await _listen(runner, host, port, auth.tls if auth else None)
         await stop.wait()
         log.info("stopping")

@@ -261,4 +261,4 @@ def test_what_is_kept_from_the_last_refresh_never_shows(seed):
         objects[on] = node(on, cpu=rng.choice("4448"), unschedulable=rng.random() < 0.2)
         down = ["pods"] if rng.random() < 0.1 else []
         kept, fresh = (each.report(*objects.values(), down=down) for each in (cluster, OfflineCluster()))
-        assert [h.figures for h in kept.assessment.hosts] == [h.figures for h in fresh.assessment.hosts]
+        assert [h.totals for h in kept.assessment.nodes] == [h.totals for h in fresh.assessment.nodes]

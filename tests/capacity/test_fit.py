@@ -7,7 +7,7 @@ from exporter.capacity.assessment import assess
 from exporter.capacity.fit import Fit, count_fits, fit
 from exporter.config.settings import Settings
 from exporter.files.saved import read_saved
-from exporter.kube.kinds.table import Scope
+from exporter.kube.kinds.scope import Scope
 from exporter.model.selectors import Requirement, Toleration
 from exporter.model.shape import Shape, Term
 from tests.support.manifests import node, pod
@@ -18,7 +18,7 @@ SMALL = {"cpu": CORE}
 
 def hosts(*objects):
     content = json.dumps([*objects, pod("waits")]).encode()
-    return assess(read_saved(content, "test").snapshot(Scope().listables()), Settings()).hosts
+    return assess(read_saved(content, "test").snapshot(Scope("c", Settings()).followed()), Settings()).nodes
 
 
 def test_room_that_is_scattered_fits_nothing():

@@ -109,7 +109,7 @@ PAIR = pod("web", node="n", containers=[container(name, requests={"cpu": "1"}) f
 BOTH = pod_sample("web", app=("500m", "21Mi"), helper=("500m", "6Mi"))
 
 
-@pytest.mark.parametrize(("later", "idle"), [([using("500m")], 0), ([], 0.85)], ids=["partial", "missed"])
+@pytest.mark.parametrize(("later", "idle"), [([using("500m")], None), ([], 0.85)], ids=["partial", "missed"])
 def test_a_partial_or_missed_sample_does_not_lower_the_estimate(later, idle):
     cluster = OfflineCluster(reclaim=WARM)
     assert cpu_of(cluster.scrape(PAIR, BOTH), "namespace_idle") == 0.85
@@ -177,10 +177,18 @@ COUNTED = {"requests", "limits", "free", "schedulable", "daemon_requests"}
 @pytest.mark.parametrize(
     ("down", "lost_on_nodes", "lost_in_namespaces"),
     [
-        ("pod_usage", {"reclaimable", "idle"}, {"usage", "idle"}),
+        ("pod_usage", {"reclaimable", "idle", "pod_usage"}, {"usage", "idle"}),
         ("node_usage", {"reclaimable", "usage"}, set()),
-        ("pods", {"reclaimable", "idle", *COUNTED}, {"requests", "usage", "idle", "unlimited_pods"}),
-        ("nodes", {"reclaimable", "idle", "usage", "capacity", "allocatable", "info", *COUNTED}, set()),
+        (
+            "pods",
+            {"reclaimable", "idle", "pod_usage", *COUNTED},
+            {"requests", "usage", "idle", "unlimited_pods"},
+        ),
+        (
+            "nodes",
+            {"reclaimable", "idle", "usage", "pod_usage", "capacity", "allocatable", "info", *COUNTED},
+            set(),
+        ),
     ],
 )
 def test_a_missing_source_takes_exactly_what_needs_it(down, lost_on_nodes, lost_in_namespaces):

@@ -41,17 +41,17 @@ def cpu(kubecap, save):
 
 def test_the_table_is_a_tree_with_the_most_requested_first(kubecap, save):
     assert stdout(kubecap("allocations", save(*CLUSTER), "-r", "CPU,gpu")).splitlines() == [
-        "Resource          Requested       Limit  Allocatable  Free",
-        "cpu               (22%) 3.5   (38%) 6.0         16.0  10.0",
-        "├─ g              (25%) 2.0    (0%) 0.0          8.0   6.0",
-        "│  └─ ml/train          2.0          __           __    __",
-        "├─ a              (38%) 1.5  (150%) 6.0          4.0   0.0",
-        "│  ├─ shop/web-0        1.0         6.0           __    __",
-        "│  └─ blog/web-0     500.0m          __           __    __",
-        "└─ b               (0%) 0.0    (0%) 0.0          4.0   4.0",
-        "nvidia.com/gpu    (50%) 1.0    (0%) 0.0          2.0   1.0",
-        "└─ g              (50%) 1.0    (0%) 0.0          2.0   1.0",
-        "   └─ ml/train          1.0          __           __    __",
+        "Resource          Requested       Limit  Allocatable  Free  Schedulable",
+        "cpu               (22%) 3.5   (38%) 6.0         16.0  10.0          8.5",
+        "├─ g              (25%) 2.0    (0%) 0.0          8.0   6.0          6.0",
+        "│  └─ ml/train          2.0          __           __    __           __",
+        "├─ a              (38%) 1.5  (150%) 6.0          4.0   0.0          2.5",
+        "│  ├─ shop/web-0        1.0         6.0           __    __           __",
+        "│  └─ blog/web-0     500.0m          __           __    __           __",
+        "└─ b               (0%) 0.0    (0%) 0.0          4.0   4.0          0.0",
+        "nvidia.com/gpu    (50%) 1.0    (0%) 0.0          2.0   1.0          1.0",
+        "└─ g              (50%) 1.0    (0%) 0.0          2.0   1.0          1.0",
+        "   └─ ml/train          1.0          __           __    __           __",
     ]
 
 
@@ -132,7 +132,7 @@ def test_usage_is_the_sum_of_pod_samples_and_says_what_it_rests_on(kubecap, save
     file = save(
         node("n", cpu="10"),
         pod("sampled", node="n", requests={"cpu": "4"}),
-        pod("new", node="n", requests={"cpu": "1"}),
+        changed(pod("new", node="n", requests={"cpu": "1"}), "status", startTime="2100-01-01T00:00:00Z"),
         pod_sample("sampled", app=("2", "1Gi")),
         node_sample("n", "2500m", "2Gi"),
     )

@@ -109,7 +109,7 @@ def test_a_cluster_whose_pods_are_unknown_offers_no_room(kubecap, fleet):
     done = kubecap("fit", "--all-contexts", *SHAPE, "-o", "json")
     answer = json.loads(stdout(done, 1))
     assert [(each["name"], each["fits"]) for each in answer["workloads"][0]["clusters"]] == [("west", 4)]
-    assert answer["errors"][0].startswith("east: no right to list pods")
+    assert answer["errors"][0].startswith("east: no permission to list pods")
 
 
 def test_millibytes_are_questioned(kubecap, save):

@@ -4,9 +4,11 @@ import tracemalloc
 import pytest
 import yaml
 
+from exporter.config.settings import Settings
 from exporter.errors import InputError
-from exporter.files import saved
-from exporter.kube.kinds.table import Scope
+from exporter.files import objects, saved
+from exporter.kube.kinds.scope import Scope
+from exporter.kube.kinds.table import NODES, POD_USAGE, PODS
 from tests.cli.output import listed, stdout
 from tests.support.manifests import node, pod
 
@@ -33,7 +35,7 @@ LAYOUTS = {
 
 
 def read(content):
-    return saved.read_saved(content, "f").snapshot(Scope().listables())
+    return saved.read_saved(content, "f").snapshot(Scope("c", Settings()).requests([PODS, NODES, POD_USAGE]))
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -92,7 +94,7 @@ def test_kubectls_yaml_takes_little_more_memory_than_its_text():
 
 
 def test_large_yaml_is_refused_in_favour_of_json(monkeypatch):
-    monkeypatch.setattr(saved, "MAX_YAML_BYTES", 100)
+    monkeypatch.setattr(objects, "MAX_YAML_BYTES", 100)
     with pytest.raises(InputError, match="save it as JSON"):
         read(LAYOUTS["yaml list"].encode())
 

@@ -189,5 +189,5 @@ def test_columns_line_up_past_wide_and_combining_characters():
 )
 def test_check_loads_a_web_config_as_serve_would(tmp_path, kubecap, text, code, message):
     (tmp_path / "web.yaml").write_text(text)
-    done = kubecap("check", "--offline", "--web.config.file=web.yaml")
+    done = kubecap("check", "--offline", "--demo", "--web.config.file=web.yaml")
     assert message in stdout(done, code) + done.stderr

@@ -65,7 +65,7 @@ def test_without_the_right_to_nodes_percentages_are_unknown(kubecap, busy):
     busy[0].inject(refuse(403), "nodes")
     done = kubecap("top", "node", "--no-headers")
     assert words(done, 1) == ["n1 east 1000m <unknown> 4096Mi <unknown>"]
-    assert "no right to list nodes" in done.stderr
+    assert "no permission to list nodes" in done.stderr
 
 
 def test_a_throttled_request_is_tried_again(kubecap, busy):

@@ -11,6 +11,7 @@ from deploy.generate import rules_file
 from exporter import __version__
 from exporter.config.entries import AnyEntry, InClusterEntry, KubeconfigEntry
 from exporter.config.settings import Settings
+from exporter.kube.kinds.table import KINDS
 from grafana.render import dashboards
 from tests.deploy import chart
 from tests.deploy.chart import CHART, MONITORED, TLS, helm, of_kind, pod_spec, the, workloads
@@ -37,6 +38,11 @@ def scraped(web_config, **monitor):
     return {"webConfig": web_config, "prometheus": {"monitor": {"enabled": True, **monitor}}}
 
 
+def optional(*, namespaced_only=False):
+    kinds = [k for k in KINDS if not k.required and ((k.namespaced and not k.single) or not namespaced_only)]
+    return {f"{verb} {kind.resource}" for kind in kinds for verb in kind.verbs}
+
+
 def rights(manifests):
     return {
         role["metadata"].get("namespace", "*"): {
@@ -53,16 +59,20 @@ def rights(manifests):
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
-        ({}, {"*": PODS | NODES}),
+        ({}, {"*": PODS | NODES | optional()}),
+        ({"config": {"skip_sources": ["*"]}}, {"*": PODS | NODES}),
         (
-            {"config": {"export_labels": {"namespaces": ["team"]}}},
+            {"config": {"skip_sources": ["*"], "export_labels": {"namespaces": ["team"]}}},
             {"*": PODS | NODES | {"list namespaces", "watch namespaces"}},
         ),
-        ({"localCluster": {"namespaces": ["shop", "007"]}}, {"shop": PODS, "007": PODS}),
+        (
+            {"localCluster": {"namespaces": ["shop", "007"]}},
+            dict.fromkeys(("shop", "007"), PODS | optional(namespaced_only=True)),
+        ),
         (NO_LOCAL | {"kubeconfigSecrets": [{"secretName": "members"}]}, {}),
         (only(source="secrets", namespace="fleet"), {"fleet": SECRETS}),
         (only(source="secrets", namespace="fleet", kubeconfig="/hub.yaml"), {}),
-        (only(source="argocd"), {"argocd": SECRETS, "*": PODS | NODES}),
+        (only(source="argocd"), {"argocd": SECRETS, "*": PODS | NODES | optional()}),
         (only(source="argocd", selector="env=prod"), {"argocd": SECRETS}),
     ],
 )

@@ -9,7 +9,7 @@ from deploy.generate import rules_file
 from exporter.demo.fleet import PLANS
 from exporter.demo.world import World
 from tests.deploy.boards import CLUSTERS, answer, boards, filled, panels, queries, wait_for_figures, watch
-from tests.faults.follower import Follower
+from tests.faults.follower import FollowerProcess
 from tests.support.kubecap import Kubecap
 from tests.support.manifests import node, pod
 from tests.support.simulator import Simulator
@@ -134,7 +134,7 @@ def test_a_pool_with_unknown_room_costs_a_total_only_its_unknown_nodes(tmp_path)
     (tmp_path / "rules.yaml").write_text(rules_file("cluster"))
     with (
         Simulator(world) as east,
-        Follower(tmp_path / "kubecap", east) as exporter,
+        FollowerProcess(tmp_path / "kubecap", east) as exporter,
         watch(tmp_path / "prometheus", {"a": exporter}) as server,
     ):
         scraped = server.when("kubecap_cluster_schedulable{resource='cpu'}", 40)

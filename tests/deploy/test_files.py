@@ -16,7 +16,7 @@ COMPOSE = ROOT / "deploy/compose"
 
 def test_generated_files_are_fresh():
     tool("helm")
-    expected = generated_files() | {
+    expected = dict(generated_files()) | {
         f"grafana/dashboards/{name}": text for name, text in dashboards("cluster").items()
     }
     stale = [path for path, text in expected.items() if (ROOT / path).read_text() != text]

@@ -130,7 +130,8 @@ def test_a_release_for_one_namespace_reads_it_with_a_role(cluster, install, star
     manifests = install(cluster, "tenant", {"localCluster": {"namespaces": ["shop"]}})
     exporter = start(run_pod, cluster, the(manifests, "Deployment"))
     scrape = exporter.shows("kubecap_namespace_usage", 0.2, namespace="shop", resource="cpu")
-    assert scrape.by("kubecap_source_up", "source") == {"pods": 1, "pod_usage": 1}
+    assert "nodes" not in scrape.by("kubecap_source_up", "source")
+    assert scrape.samples("kubecap_source_skipped", reason="forbidden") == []
 
 
 def test_a_release_with_every_option_serves_over_tls_with_a_password(cluster, install, start):

@@ -7,7 +7,7 @@ import yaml
 from exporter.config.loading import ConfigSource
 from exporter.discovery.finders import finder_for
 from exporter.discovery.inventory import Inventory
-from exporter.kube import timing
+from exporter.timing import Timing
 from tests.discovery.documented import rights
 from tests.support.control_plane import write_kubeconfig
 from tests.support.waiting import eventually
@@ -60,13 +60,12 @@ class Followed(Inventory):
 
 
 @pytest.fixture
-async def follow(settings, monkeypatch):
+async def follow(settings):
     """An inventory of these entries that keeps looking, as the daemon's does."""
-    monkeypatch.setattr(timing, "FILE_POLL", 0.02)
     made = []
 
     async def follow(*entries, only_name=None):
-        made.append(inventory := Followed(only_name=only_name))
+        made.append(inventory := Followed(only_name=only_name, timing=Timing(file_poll=0.02)))
         await inventory.configure(settings(*entries))
         inventory.follow(lambda: None)
         return inventory

@@ -168,7 +168,7 @@ async def test_an_entry_keeps_its_last_good_clusters_over_a_reload(follow, setti
     stays, goes = file(write(tmp_path / "1", "a")), file(write(tmp_path / "2", "b"))
     inventory = await follow(stays, goes)
     (tmp_path / "1").write_text("{")
-    await inventory.comes_to("files_are_good", False)
+    await inventory.comes_to("ups", {"kubeconfig": False, "kubeconfig-2": True})
     await inventory.configure(settings(file(write(tmp_path / "3", "c")), stays))
     assert inventory.names == ["a", "c"]
 

@@ -74,7 +74,7 @@ async def test_a_senseless_member_costs_only_itself(finder, karmada, bad):
 @pytest.mark.parametrize(
     ("status", "problem"),
     [
-        (403, "no right to list clusters.cluster.karmada.io"),
+        (403, "no permission to list clusters.cluster.karmada.io"),
         (404, "must be Karmada's own API server"),
         (503, "the server failed"),
     ],

@@ -153,7 +153,7 @@ async def test_with_no_namespace_all_are_read_and_a_name_is_taken_once(
 
 
 async def test_a_missing_right_on_the_hub_is_named(finder, on_hub):
-    with pytest.raises(InputError, match="no right to list secrets in namespace default"):
+    with pytest.raises(InputError, match="no permission to list secrets in namespace default"):
         await finder("secrets", **on_hub | {"namespace": "default"}).find()
 
 

@@ -8,10 +8,10 @@ from tests.support.kubecap import command_with
 def watch(serve, tmp_path):
     """Starts a kubecap that refreshes each second. Other keywords name contexts, and so clusters."""
 
-    def watch(settings=None, entry=None, waits=None, **contexts):
+    def watch(settings=None, entry=None, timing=None, **contexts):
         path = write_kubeconfig(tmp_path / "kubeconfig", **contexts)
         clusters = [{"from": "kubeconfig", "path": str(path), "contexts": ["*"], **(entry or {})}]
         config = {"clusters": clusters, "interval": "1s", "reclaim": {"warm_up": "0s"}}
-        return serve(config=config | (settings or {}), command=command_with(waits))
+        return serve(config=config | (settings or {}), command=command_with(**timing or {}))
 
     return watch

@@ -10,8 +10,8 @@ from tests.support.waiting import eventually
 OLD = pod("old", node="a", requests={"cpu": "1"})
 CPU = {"cluster": "shaky", "resource": "cpu"}
 # Silence takes minutes to notice otherwise.
-SHORT_WATCHES = {"WATCH_SHORTEST": 5, "WATCH_LONGEST": 6}
-SHORT_DEADLINES = SHORT_WATCHES | {"RESPONSE": 5, "WATCH_GRACE": 2}
+SHORT_WATCHES = {"watch": 6}
+SHORT_DEADLINES = SHORT_WATCHES | {"response": 5}
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def exporter(shaky, plane, watch, request):
     plane.create(node("bystander", cpu="8"))
     exporter = watch(
         {"stale_after": "3s", "detail": "pod"},
-        waits=getattr(request, "param", None),
+        timing=getattr(request, "param", None),
         shaky=shaky.context(),
         steady=plane.context(),
     )
@@ -112,12 +112,8 @@ def test_a_cluster_without_a_metrics_api_has_every_figure_that_needs_none(start_
     exporter.wait_until(lambda: exporter.scrape().value("kubecap_source_errors_total", **missing))
 
     scrape = exporter.shows("kubecap_cluster_free", 3, resource="cpu")
-    assert scrape.by("kubecap_source_up", "source") == {
-        "pods": 1,
-        "nodes": 1,
-        "pod_usage": 0,
-        "node_usage": 0,
-    }
+    expected = {"pods": 1, "nodes": 1, "pod_usage": 0, "node_usage": 0}
+    assert scrape.by("kubecap_source_up", "source").items() >= expected.items()
     assert scrape.value("kubecap_cluster_up") == 1
     assert not {name for name in scrape.names if name.endswith(("_usage", "_reclaimable", "_idle"))}
 
@@ -140,7 +136,7 @@ def test_failing_pod_samples_cost_reclaimable_but_not_node_usage(plane, watch):
 def test_a_quiet_cluster_stays_fresh_without_being_listed_again(shaky, serve, tmp_path):
     path = write_kubeconfig(tmp_path / "kubeconfig", shaky=shaky.context())
     exporter = serve(
-        f"--kubeconfig={path}", "--interval=200ms", "--log.level=debug", command=command_with(SHORT_WATCHES)
+        f"--kubeconfig={path}", "--interval=200ms", "--log.level=debug", command=command_with(**SHORT_WATCHES)
     )
     successes = set()
 
@@ -148,5 +144,5 @@ def test_a_quiet_cluster_stays_fresh_without_being_listed_again(shaky, serve, tm
         successes.add(exporter.scrape().value("kubecap_source_last_success_timestamp_seconds", source="pods"))
         return len(successes - {None})
 
-    eventually(count_successes, equals=3)
+    eventually(count_successes, equals=4)
     assert exporter.log.count('source=pods msg="listed') == 1

@@ -34,7 +34,7 @@ def test_a_403_on_nodes_costs_only_what_needs_nodes_and_is_logged_once(plane, wa
     assert scrape.value("kubecap_cluster_up") == 0
     assert not scrape.names & {"kubecap_cluster_free", "kubecap_node_free", "kubecap_cluster_allocatable"}
     assert not scrape.value("kubecap_cluster_orphaned_pods")
-    assert exporter.log.count("no right to list nodes") == 1
+    assert exporter.log.count("no permission to list nodes") == 1
 
 
 def test_a_right_granted_later_is_used_without_a_restart(plane, watch):
@@ -99,7 +99,7 @@ def test_check_is_content_with_the_documented_rights(plane, check):
 def test_check_names_the_missing_rights_and_no_others(plane, check, rules, missing):
     code, said = check(plane.context(rules))
     assert code == 1, said
-    assert re.findall(r"no right to (\S+ \S+)", said) == missing
+    assert re.findall(r"no permission to (\S+ \S+)", said) == missing
 
 
 def test_check_tells_a_refused_token_from_a_missing_right(plane, check):
@@ -113,4 +113,4 @@ def test_check_tells_a_refused_token_from_a_missing_right(plane, check):
 def test_check_does_not_call_an_anonymous_request_signed_in(plane, check):
     code, said = check((plane.cluster, {"token-file": "misspelt"}))
     assert code == 1, said
-    assert "FAIL  signed in: its user has no token" in said
+    assert "FAIL  authenticated: its user has no token" in said

@@ -1,3 +1,6 @@
+"""These tests run production's timers, on a virtual clock."""
+
+import itertools
 from contextlib import ExitStack
 
 import pytest
@@ -7,9 +10,14 @@ from tests.support.simulator import Simulator
 
 
 @pytest.fixture
-def simulate():
+def running(clock):
     with ExitStack() as running:
-        yield lambda world, **options: running.enter_context(Simulator(world, **options))
+        yield running
+
+
+@pytest.fixture
+def simulate(clock, running):
+    return lambda world, **options: running.enter_context(Simulator(world, clock=clock, **options))
 
 
 @pytest.fixture
@@ -23,15 +31,15 @@ def west(simulate):
 
 
 @pytest.fixture
-def follow(start):
-    """Starts a Follower. Nothing in it may crash, and a test that fails shows its log."""
-    started = []
+def follow(clock, running, tmp_path):
+    """Starts a Follower. Nothing in it may crash unless it is `meant_to_crash`."""
+    started, numbers = [], itertools.count()
 
-    def follow(*clusters, **options):
-        started.append(start(Follower, *clusters, **options))
-        return started[-1]
+    def follow(*clusters, meant_to_crash=False, **options):
+        follower = running.enter_context(Follower(tmp_path / str(next(numbers)), clock, *clusters, **options))
+        started.extend([] if meant_to_crash else [follower])
+        return follower
 
     yield follow
     for exporter in started:
-        print(exporter.log)
         assert "crashed" not in exporter.log

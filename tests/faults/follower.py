@@ -1,22 +1,25 @@
-"""`kubecap serve` on simulated clusters, with its waits shortened."""
+"""kubecap on simulated clusters: in a virtual clock's time with production's timers, or as a process."""
 
+import io
 import json
+import logging
+from contextlib import ExitStack, asynccontextmanager
 
+import aiohttp
+
+from exporter import logs
+from exporter.config.loading import ConfigSource
 from exporter.demo import objects
-from exporter.demo.server import kubeconfig
+from exporter.demo.server import kubeconfig, listening
 from exporter.demo.world import World
-from tests.support.kubecap import Kubecap, command_with
+from exporter.discovery.inventory import Inventory
+from exporter.discovery.sharding import Shard
+from exporter.fleet.daemon import Daemon
+from exporter.web.app import application
+from tests.support.kubecap import Exporter, Kubecap, command_with
 from tests.support.simulator import running_pod
 from tests.support.waiting import eventually
-
-QUICK = {
-    "BACKOFF_FIRST": 0.02,
-    "BACKOFF_LONGEST": 0.1,
-    "WATCH_SETTLED": 0.2,
-    "WATCH_GATHER": 0.05,
-    "START_SPACING": 0,
-}
-SHORT_WATCHES = {"WATCH_SHORTEST": 1, "WATCH_LONGEST": 1}
+from tests.support.web import Response
 
 
 def small_world(name="east"):
@@ -28,22 +31,15 @@ def small_world(name="east"):
     return world
 
 
-class Follower(Kubecap):
-    """Keywords in capitals change `timing`, `sizes` changes `limits`, and the rest is config."""
+def _config(folder, clusters, user=None, entry=None, **settings):
+    folder.mkdir(parents=True)
+    path = folder / "kubeconfig"
+    path.write_text(json.dumps(kubeconfig({each.name: each.url for each in clusters}, user)))
+    entry = {"from": "kubeconfig", "path": str(path), "contexts": ["*"], **(entry or {})}
+    return {"clusters": [entry], "reclaim": {"warm_up": "0s"}, **settings}
 
-    def __init__(self, folder, *clusters, user=None, entry=None, sizes=None, **options):
-        folder.mkdir(parents=True)
-        path = folder / "kubeconfig"
-        path.write_text(json.dumps(kubeconfig({each.name: each.url for each in clusters}, user)))
-        waits = QUICK | {name: value for name, value in options.items() if name.isupper()}
-        config = {
-            "clusters": [{"from": "kubeconfig", "path": str(path), "contexts": ["*"], **(entry or {})}],
-            "interval": "50ms",
-            "reclaim": {"warm_up": "0s"},
-            **{name: value for name, value in options.items() if name.islower()},
-        }
-        super().__init__(folder, config=config, command=command_with(waits, sizes))
 
+class _Following(Exporter):
     def shows_cpu(self, family, value, cluster="east", **labels):
         __tracebackhide__ = True
         return self.shows(f"kubecap_{family}", value, cluster=cluster, resource="cpu", **labels)
@@ -84,3 +80,53 @@ class Follower(Kubecap):
 
     def lines(self, *words):
         return [line for line in self.log.splitlines() if all(word in line for word in words)]
+
+
+class FollowerProcess(Kubecap, _Following):
+    """For signals, memory and sockets. Other keywords than `timing` are config."""
+
+    def __init__(self, folder, *clusters, timing=None, **options):
+        config = _config(folder, clusters, **{"interval": "50ms", **options})
+        super().__init__(folder, config=config, command=command_with(**timing or {}))
+
+
+class Follower(_Following):
+    """The daemon and its web server on the clock's loop, inside `with`. Keywords are config."""
+
+    def __init__(self, folder, clock, *clusters, **options):
+        self._clock, self._log, self._running = clock, io.StringIO(), ExitStack()
+        self.config_path = folder / "kubecap.yaml"
+        self.write_config(_config(folder, clusters, **options))
+
+    def __enter__(self):
+        handler, logger = logging.StreamHandler(self._log), logging.getLogger("exporter")
+        handler.setFormatter(logs.Formatter("logfmt"))
+        logger.setLevel("INFO")
+        logger.addHandler(handler)
+        self._running.callback(logger.removeHandler, handler)
+        self._running.enter_context(self._clock.entered(self._serving()))
+        return self
+
+    def __exit__(self, *_):
+        self._running.close()
+
+    @property
+    def log(self):
+        return self._log.getvalue()
+
+    def get(self, path):
+        async def get():
+            async with self._session.get(path) as response:
+                return Response(response.status, response.headers, await response.read())
+
+        return self._clock.run(get())
+
+    @asynccontextmanager
+    async def _serving(self):
+        self.daemon = Daemon(ConfigSource(self.config_path), Inventory(), Shard())
+        async with (
+            self.daemon,
+            listening(application(self.daemon)) as url,
+            aiohttp.ClientSession(url) as self._session,
+        ):
+            yield

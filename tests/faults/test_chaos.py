@@ -6,11 +6,10 @@ import pytest
 
 from exporter.demo import objects
 from exporter.demo.world import World
-from tests.faults.follower import SHORT_WATCHES
 from tests.support.simulator import answer, error_event, hang, refuse, reset, running_pod, stream, with_query
 from tests.support.waiting import eventually
 
-ROUNDS, CHANGES_PER_ROUND = 30, 15
+ROUNDS, CHANGES_PER_ROUND = 12, 25
 NAMESPACES = ("alpha", "beta", "gamma", "delta")
 NODES = [f"node-{index}" for index in range(12)]
 # Pods that never change hold these, and lie on every page. A partial list would show in their sum.
@@ -118,7 +117,7 @@ def test_after_chaos_the_figures_equal_a_fresh_exporters(simulate, follow, tmp_p
     cluster = simulate(chaos.world)
     cluster.inject(chaos.gate)
     options = {"user": {"tokenFile": str(chaos.token_file)}, "detail": "pod"}
-    exporter = follow(cluster, **options, **SHORT_WATCHES, RESPONSE=0.3, interval="20ms")
+    exporter = follow(cluster, **options)
     exporter.shows("kubecap_cluster_up", 1)
 
     scrapes = []
@@ -136,4 +135,4 @@ def test_after_chaos_the_figures_equal_a_fresh_exporters(simulate, follow, tmp_p
     eventually(lambda: "kubecap_cluster_reclaimable" in fresh.scrape().names)
     expected = figures(fresh)
     assert len(expected) > 500
-    eventually(lambda: figures(exporter) ^ expected, equals=set(), timeout=60)
+    eventually(lambda: figures(exporter) ^ expected, equals=set())

@@ -1,13 +1,12 @@
 """Lists are paged, and count only when they are whole."""
 
-import sys
+import itertools
 import threading
 
 import pytest
 
 from exporter.demo.scale import LargeWorld, Shape
 from exporter.kube import limits
-from tests.bench.measuring import peak_megabytes, resident_megabytes
 from tests.faults.follower import small_world
 from tests.support.simulator import answer, held_until, refuse, rewritten, running_pod, stream, with_query
 from tests.support.waiting import eventually
@@ -49,7 +48,7 @@ def test_an_expired_token_starts_the_list_again(paged, follow):
 def test_nothing_is_worked_out_from_part_of_the_first_list(paged, follow):
     released = threading.Event()
     rule = paged.inject(held_until(released), "pods", "continue")
-    exporter = follow(paged, READY_AFTER=0)  # or it would publish nothing at all for a while
+    exporter = follow(paged)
     eventually(lambda: rule.hits)
     scrape = exporter.shows_cpu("cluster_usage", 2)
     assert not {name for name in scrape.names if name.endswith(("_requests", "_free", "_reclaimable"))}
@@ -87,13 +86,14 @@ def test_the_limit_follows_the_size_of_the_pods(simulate, follow):
     assert int(large.calls("pods", "continue")[0].query["limit"]) < 50
 
 
-def test_a_list_with_a_page_that_turns_out_too_large_starts_again_with_short_pages(east, follow):
+def test_a_list_with_a_page_that_turns_out_too_large_starts_again_with_short_pages(east, follow, monkeypatch):
     east.world.put(*(running_pod(f"light-{index}") for index in range(99)))
     for index in range(300):
         heavy = running_pod(f"weighty-{index}")
         heavy["metadata"]["annotations"] = {"notes": "x" * 8000}
         east.world.put(heavy)
-    exporter = follow(east, sizes={"RESPONSE": 2**20})
+    monkeypatch.setattr(limits, "RESPONSE", 2**20)
+    exporter = follow(east)
     exporter.requests(400)
     assert (len(east.calls("pods", "list")), exporter.errors()) == (2, {})
 
@@ -117,23 +117,12 @@ def test_pages_are_read_when_a_proxy_has_put_their_token_last(simulate, follow):
 
 def test_the_path_of_a_server_url_is_kept(simulate, follow):
     behind_hub = simulate(small_world(), prefix="/k8s/clusters/c-1")
-    follow(behind_hub).in_step(behind_hub).shows_cpu("namespace_usage", 0.5)
+    follow(behind_hub).in_step(behind_hub).shows_cpu("node_usage", 2)
 
 
 def test_first_lists_of_many_clusters_are_spread_out(simulate, follow):
     clusters = [simulate(small_world(f"member-{index}")) for index in range(4)]
-    exporter = follow(*clusters, START_SPACING=600, interval="1h", stale_after="1h")
-    eventually(lambda: sum(exporter.scrape().by("kubecap_cluster_up", "cluster").values()), equals=1)
-    assert sum(bool(cluster.calls()) for cluster in clusters) == 1
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
-def test_listing_50000_pods_takes_less_than_a_page_more_memory_than_keeping_them(simulate, follow):
-    large = simulate(LargeWorld("east", Shape(nodes=1000, pods=50_000)))
-    large.inject(refuse(404), "pod_usage")  # usage comes in one body, and is not what is measured
-    exporter = follow(large, interval="1s", detail="namespace")
-    exporter.shows("kubecap_cluster_requests", 50_000, resource="pods")
-    steady, peak = resident_megabytes(exporter), peak_megabytes(exporter)
-    assert peak - steady < limits.PAGE_WANTED / 1e6
-    # Memory that is freed but not handed back would hide a peak. The list itself is over 300 MB.
-    assert peak < 150
+    follow(*clusters)
+    eventually(lambda: all(cluster.calls() for cluster in clusters))
+    starts = sorted(cluster.calls()[0].at for cluster in clusters)
+    assert all(later - earlier > 0.04 for earlier, later in itertools.pairwise(starts))

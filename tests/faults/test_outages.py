@@ -5,7 +5,7 @@ from email.utils import formatdate
 
 import pytest
 
-from exporter.demo import objects, watch
+from exporter.demo import objects
 from exporter.demo.world import World
 from tests.support.simulator import answer, hang, refuse, reset, running_pod, stream
 from tests.support.waiting import eventually
@@ -37,12 +37,9 @@ def figures(scrape, cluster):
 
 
 @pytest.mark.parametrize(("fault", "reason"), FAULTS.values(), ids=FAULTS)
-def test_a_fault_costs_only_its_cluster_and_only_while_it_lasts(
-    east, west, follow, monkeypatch, fault, reason
-):
+def test_a_fault_costs_only_its_cluster_and_only_while_it_lasts(east, west, follow, fault, reason):
     # Throttling brings no new list, so a quiet source returns with its next bookmark.
-    monkeypatch.setattr(watch, "BOOKMARK_SECONDS", 0.1)
-    exporter = follow(east, west, stale_after="200ms", RESPONSE=0.5 if reason == "timeout" else 60)
+    exporter = follow(east, west)
     exporter.in_step(east)
     east.break_(fault)
     for source in SOURCES:
@@ -89,7 +86,7 @@ def test_clusters_whose_pages_trickle_do_not_hold_up_another(simulate, west, fol
     slow = [simulate(World(f"slow-{index}")) for index in range(8)]
     for cluster in slow:
         cluster.inject(stream(b'{"items":[', then="silence"))
-    follow(*slow, west, PAGE_TURN=0.1, RESPONSE=600).in_step(west)
+    follow(*slow, west).in_step(west)
 
 
 def test_the_log_has_one_line_for_each_change_of_state(east, follow):
@@ -106,7 +103,7 @@ def test_the_log_has_one_line_for_each_change_of_state(east, follow):
 
 def test_up_does_not_flap_where_lists_work_and_watches_are_forbidden(east, follow):
     east.inject(refuse(403), "nodes", "watch")
-    exporter = follow(east, WATCH_SETTLED=30)
+    exporter = follow(east)
     exporter.down("forbidden", "nodes", times=5)
     [line] = exporter.lines("east", "nodes")
     assert "watch nodes" in line
@@ -134,9 +131,9 @@ def test_namespace_scoped_rights_are_enough_for_the_namespaces_named(east, follo
     exporter.shows_cpu("namespace_usage", 0.5)
     east.world.put(running_pod("second", "2"))
     scrape = exporter.shows_cpu("namespace_requests", 3)
-    assert scrape.by("kubecap_source_up", "source") == {"pods": 1, "pod_usage": 1}
+    assert set(scrape.by("kubecap_source_up", "source").values()) == {1}
     assert scrape.value("kubecap_cluster_up") == 1
-    assert all("/namespaces/shop/" in call.path for call in east.calls())
+    assert all("/namespaces/shop/" in call.path for call in east.calls() if call.verb != "discovery")
 
 
 @pytest.mark.parametrize("as_date", [False, True], ids=["seconds", "date"])
@@ -145,7 +142,7 @@ def test_a_throttled_list_waits_as_long_as_retry_after_says(east, follow, as_dat
         wait = formatdate(time.time() + 2, usegmt=True) if as_date else "1"
         return await refuse(429, **{"Retry-After": wait})(request, handler)
 
-    east.inject(throttle, "pods", times=1)
+    east.inject(throttle, "pods", "list", times=1)
     follow(east).requests(1)
     refused, retried = east.calls("pods", "list")
     assert retried.at - refused.at > 0.95

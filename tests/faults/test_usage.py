@@ -8,8 +8,6 @@ from exporter.demo import objects
 from tests.support.simulator import answer, hang, held_until, refuse, rewritten, running_pod
 from tests.support.waiting import eventually
 
-SOON_STALE = "2s"  # samples carry whole seconds, so a new one can look a second old
-
 
 def used(name, cpu="0", memory="0"):
     return {"name": name, "usage": {"cpu": cpu, "memory": memory}}
@@ -39,7 +37,7 @@ def test_without_the_metrics_api_only_usage_is_missing(east, follow, fault, reas
 
 
 def test_when_only_pod_samples_fail_node_usage_stays_and_reclaimable_goes(east, follow):
-    exporter = follow(east, stale_after=SOON_STALE)
+    exporter = follow(east)
     eventually(lambda: "kubecap_cluster_reclaimable" in exporter.scrape().names)
     east.inject(refuse(503), "pod_usage")
     exporter.down("server_error", "pod_usage")
@@ -56,7 +54,7 @@ def test_a_hanging_metrics_api_does_not_hold_up_requests(east, follow):
 
 
 def test_samples_go_stale_while_their_next_poll_still_hangs(east, follow):
-    exporter, released = follow(east, stale_after=SOON_STALE), threading.Event()
+    exporter, released = follow(east), threading.Event()
     exporter.shows_cpu("cluster_usage", 2)
     east.inject(held_until(released), "node_usage")
     exporter.shows_cpu("cluster_usage", None)
@@ -121,7 +119,7 @@ def test_samples_that_the_metrics_api_has_stopped_renewing_are_not_served(east, 
 def test_pods_and_nodes_without_samples_are_counted_and_are_no_error(east, follow):
     exporter = follow(east).in_step(east)
     exporter.up("node_usage")
-    scrape = exporter.shows_cpu("namespace_usage", 0.5)
+    scrape = exporter.up("pod_usage")
     assert (
         scrape.value("kubecap_cluster_unsampled_pods") == scrape.value("kubecap_cluster_unsampled_nodes") == 1
     )
@@ -144,8 +142,8 @@ def test_the_pods_total_and_its_pause_container_have_no_series(east, follow):
 
 
 def test_an_unreadable_sample_costs_only_itself(east, follow):
-    east.world.put(running_pod("odd"))
-    east.world.pod_usage["shop", "odd"] = [used("app", "1K")]
+    east.world.put(running_pod("odd", namespace="other"))
+    east.world.pod_usage["other", "odd"] = [used("app", "1K")]
     exporter = follow(east)
     assert exporter.shows_cpu("namespace_usage", 0.5).value("kubecap_cluster_unreadable_objects") == 1
     assert exporter.errors("pod_usage") == {}

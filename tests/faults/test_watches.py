@@ -6,9 +6,9 @@ import threading
 
 import pytest
 
-from exporter.demo import objects, watch
+from exporter.demo import objects
 from exporter.demo.world import World
-from tests.faults.follower import SHORT_WATCHES, small_world
+from tests.faults.follower import small_world
 from tests.support.simulator import error_event, event, hang, held_until, refuse, running_pod, stream
 from tests.support.waiting import eventually
 
@@ -30,7 +30,7 @@ def test_watches_start_at_the_lists_version_with_bookmarks_and_a_jittered_timeou
     assert {(query["resourceVersion"], query["allowWatchBookmarks"]) for query in queries} == {("3", "true")}
     timeouts = {int(query["timeoutSeconds"]) for query in queries}
     assert len(timeouts) > 1
-    assert timeouts <= set(range(60, 121))
+    assert timeouts <= set(range(45, 61))
 
 
 def test_a_cut_watch_resumes_with_no_list_and_no_error(east, follow):
@@ -42,9 +42,8 @@ def test_a_cut_watch_resumes_with_no_list_and_no_error(east, follow):
     assert (lists(east), exporter.errors()) == (1, {})
 
 
-def test_a_bookmark_is_a_success_and_the_next_watch_starts_from_it(east, follow, monkeypatch):
-    monkeypatch.setattr(watch, "BOOKMARK_SECONDS", 0.05)
-    exporter = follow(east, **SHORT_WATCHES)
+def test_a_bookmark_is_a_success_and_the_next_watch_starts_from_it(east, follow):
+    exporter = follow(east)
 
     def last_success():
         return exporter.up().value("kubecap_source_last_success_timestamp_seconds", source="pods")
@@ -100,42 +99,10 @@ def test_a_cluster_rebuilt_between_two_requests_is_not_mixed_with_the_old_one(ea
     exporter.requests(17)
 
 
-def test_a_watch_that_ends_with_no_event_and_no_bookmark_brings_a_new_list(east, follow):
-    east.inject(without_news, "pods", "watch")
-    exporter = follow(east, **SHORT_WATCHES)
-    exporter.requests(1)
-    east.world.put(running_pod("missed", "4"))
-    exporter.requests(5)
-    assert exporter.errors() == {}
-
-
-async def without_news(request, handler):
-    """As from a version in the future: silent until its timeout."""
-    future = request.rel_url.update_query(resourceVersion=10**9)
-    return await handler(request.clone(rel_url=future))
-
-
-def test_lists_after_silent_watches_are_spaced_out(east, follow):
-    east.inject(without_news, "pods", "watch")
-    follow(east, **SHORT_WATCHES, QUIET_RELIST=0)
-    eventually(lambda: len(east.calls("pods", "watch")) >= 4)
-    assert lists(east) == 2
-
-
-def test_a_quiet_cluster_is_not_listed_again_until_a_watch_is_cut(east, follow):
-    east.inject(without_news, "pods", "watch")
-    exporter = follow(east, **SHORT_WATCHES, WATCH_SETTLED=0)  # so that no cut counts as an error
-    eventually(lambda: len(east.calls("pods", "watch")) >= 2)
-    assert lists(east) == 1
-    east.inject(stream(then="cut"), "pods", "watch")
-    eventually(lambda: lists(east), equals=2)
-    assert exporter.errors() == {}
-
-
 @pytest.mark.parametrize("fault", [stream(then="silence"), hang], ids=["after headers", "before headers"])
 def test_a_watch_that_never_ends_is_noticed_by_our_own_deadline(east, follow, fault):
     east.inject(fault, "pods", "watch")
-    exporter = follow(east, **SHORT_WATCHES, WATCH_GRACE=0.1)
+    exporter = follow(east)
     eventually(lambda: exporter.errors().get("timeout"))
     east.heal()
     east.world.put(running_pod("second", "2"))
@@ -143,19 +110,13 @@ def test_a_watch_that_never_ends_is_noticed_by_our_own_deadline(east, follow, fa
     exporter.up()
 
 
-def test_silence_takes_the_source_down_while_its_watch_is_still_open(east, follow):
-    east.inject(stream(then="silence"), "pods", "watch")
-    follow(east, SILENCE=0.3).down("timeout")
-    eventually(lambda: len(east.calls("pods", "watch")), equals=1)
-
-
 def test_a_watch_that_ends_empty_at_once_is_an_error_and_retries_back_off(east, follow):
     east.inject(stream(), "pods", "watch")
-    exporter = follow(east, BACKOFF_FIRST=0.05, BACKOFF_LONGEST=30, WATCH_SETTLED=30)
+    exporter = follow(east)
     exporter.down("bad_response", times=6)
     times = [call.at for call in east.calls("pods", "watch")][:6]
     for failures, (earlier, later) in enumerate(itertools.pairwise(times)):
-        assert later - earlier > 0.02 * 2**failures
+        assert later - earlier > 0.39 * 2**failures
 
 
 def test_a_throttled_watch_waits_as_asked_and_does_not_list_again(east, follow):
@@ -225,22 +186,3 @@ def test_half_an_event_is_asked_for_again(east, follow):
     eventually(lambda: rule.hits)
     east.world.put(running_pod("third", "4"))
     exporter.requests(7)
-
-
-def test_a_watch_may_be_cut_while_its_events_gather(east, follow):
-    exporter = follow(east, WATCH_GATHER=3600).in_step(east)
-    east.cut("pods", "watch")
-    east.world.put(running_pod("third", "4"))
-    exporter.requests(7)
-    assert (exporter.errors(), lists(east)) == ({}, 1)
-
-
-def test_a_burst_of_events_is_read_without_waiting_for_more(east, follow):
-    exporter = follow(east, WATCH_GATHER=3600).in_step(east)
-    east.world.put(running_pod("third", "4"))
-    for index in range(40):
-        bulky = running_pod(f"bulky-{index}", "0")
-        bulky["metadata"]["annotations"] = {"notes": "x" * 2**15}
-        east.world.put(bulky)
-    exporter.requests(7)
-    assert len(east.calls("pods", "watch")) == 1

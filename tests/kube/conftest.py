@@ -7,6 +7,7 @@ import pytest
 
 from exporter.kube.auth.kubeconfig import Kubeconfig
 from exporter.kube.http.client import Client
+from exporter.timing import DEFAULT_TIMING
 from tests.kube.servers import Gate
 from tests.support.manifests import kubeconfig
 
@@ -32,12 +33,12 @@ async def gate(running):
 def connect(gate, running, tmp_path):
     """Gives a function that makes one request with this kubeconfig user, and returns what the gate saw."""
 
-    async def connect(user=None, cluster=None):
+    async def connect(user=None, cluster=None, timing=DEFAULT_TIMING):
         authority = base64.b64encode(gate.authority.cert_pem.bytes()).decode()
         server = {"server": gate.url, "certificate-authority-data": authority} | (cluster or {})
         path = tmp_path / "kubeconfig"
         path.write_text(json.dumps(kubeconfig(c=(server, user or {}))))
-        client = await running(Client(Kubeconfig.read([path]).access("c"), "c"))
+        client = await running(Client(Kubeconfig.read([path]).access("c"), "c", timing))
 
         async def ask():
             return json.loads(await client.get("/api", "ask"))

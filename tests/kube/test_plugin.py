@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 import psutil
 import pytest
 
-from exporter.kube import timing
 from exporter.kube.http.errors import ClusterError
+from exporter.timing import DEFAULT_TIMING, Timing
 from tests.support.waiting import eventually
 
 PRELUDE = """\
@@ -23,12 +23,13 @@ def issue(**status):
 
 @pytest.fixture
 def with_plugin(connect, tmp_path):
-    def with_plugin(code, **options):
+    def with_plugin(code, timing=DEFAULT_TIMING, **options):
         script = tmp_path / "login"
         script.write_text(f"#!{sys.executable}\n{PRELUDE}{code}")
         script.chmod(0o755)
         return connect(
-            {"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "./login", **options}}
+            {"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "./login", **options}},
+            timing=timing,
         )
 
     return with_plugin
@@ -118,9 +119,8 @@ async def test_a_missing_plugin_is_named_with_its_hint(with_plugin):
         await ask()
 
 
-async def test_stderr_is_logged_once_and_stays_out_of_the_error(with_plugin, caplog, monkeypatch, runs):
-    monkeypatch.setattr(timing, "PLUGIN_FAILURE_KEPT", 0)
-    ask = await with_plugin("sys.exit('session over')")
+async def test_stderr_is_logged_once_and_stays_out_of_the_error(with_plugin, caplog, runs):
+    ask = await with_plugin("sys.exit('session over')", Timing(plugin_failure_kept=0))
     for _ in range(2):
         with pytest.raises(ClusterError) as caught:
             await ask()
@@ -138,9 +138,10 @@ async def test_a_hanging_plugin_blocks_nobody(with_plugin, connect, runs):
     await asyncio.wait([hanging])
 
 
-async def test_a_hanging_plugin_is_ended_with_its_children(with_plugin, monkeypatch, tmp_path):
-    monkeypatch.setattr(timing, "PLUGIN", 0.1)
-    ask = await with_plugin("runs.write_text(str(subprocess.Popen(['sleep', '600']).pid)); time.sleep(600)")
+async def test_a_hanging_plugin_is_ended_with_its_children(with_plugin, tmp_path):
+    ask = await with_plugin(
+        "runs.write_text(str(subprocess.Popen(['sleep', '600']).pid)); time.sleep(600)", Timing(plugin=0.1)
+    )
     hanging = asyncio.create_task(ask())
     await asyncio.sleep(0)
     # Blocking the loop holds the deadline back until the plugin has its child.

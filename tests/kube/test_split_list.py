@@ -1,14 +1,16 @@
 import json
 import random
 
+import msgspec
 import pytest
 
-from exporter.kube import limits
 from exporter.kube.http.errors import ClusterError
 from exporter.kube.kinds import wire
-from exporter.kube.sync.split_list import pieces
+from exporter.kube.sync.split_list import split_list
 
 DECOYS = [None, ',{"metadata":', [1, {"metadata": 2}], {"items": [{}, {"metadata": {}}]}]
+
+decode = msgspec.json.Decoder(wire.Page[msgspec.Raw]).decode
 
 
 def listing(rng, *, metadata_first=True, **style):
@@ -23,12 +25,7 @@ async def read(rng, body):
         while position < len(body):
             yield body[position : (position := position + rng.randint(1, 200))]
 
-    return [piece async for piece, _ in pieces(chunks(), wire.decode_page, "list")]
-
-
-@pytest.fixture(autouse=True)
-def small_pieces(monkeypatch):
-    monkeypatch.setattr(limits, "PIECE", 300)
+    return [piece async for piece, _ in split_list(chunks(), decode, "list", size=300)]
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -39,7 +36,7 @@ async def test_the_pieces_are_the_list_wherever_the_chunks_end(seed, style):
     found = await read(rng, body)
     assert [json.loads(bytes(raw)) for piece in found for raw in piece.items] == items
     assert [piece.metadata.continue_token for piece in found if piece.metadata.continue_token] == ["next"]
-    assert (len(found) > 5) == ("separators" in style)
+    assert len(found) > 5
 
 
 @pytest.mark.parametrize("seed", range(10))

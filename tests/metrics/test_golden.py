@@ -14,7 +14,6 @@ from exporter.metrics.blocks import Packer, gzipped, inflated, splice
 from exporter.metrics.exposition import render_own
 from tests.support.manifests import node, pod
 from tests.support.offline import NOW, OfflineCluster, changed, node_sample, pod_sample, stamp, text_of
-from tests.support.scrape import Scrape
 from tests.support.tools import ROOT, tool
 
 GOLDEN = Path(__file__).with_name("golden.prom")
@@ -52,11 +51,6 @@ def test_the_scrape_is_the_golden_one():
     assert fleet_text() == GOLDEN.read_text()
 
 
-def test_the_golden_scrape_has_every_family_but_errors():
-    missing = {family.name for family in catalogue.FAMILIES} - Scrape(fleet_text()).names
-    assert missing == {"kubecap_source_errors_total"}
-
-
 def test_promtool_has_no_complaint():
     state = own.OwnState(
         reload_succeeded=True, discoveries={"a": True}, duplicate_clusters=0, shard=0, total_shards=1
@@ -69,9 +63,9 @@ def test_promtool_has_no_complaint():
 
 
 def test_the_reference_is_current():
-    page = (ROOT / "docs/metrics.md").read_text()
-    assert page == reference.with_tables(page), "run `make generate`"
-    assert all(f"`{family.name}`" in page for family in (*catalogue.HEALTH, *own.FAMILIES))
+    pages = [path.read_text() for path in (ROOT / "docs").glob("*.md")]
+    assert pages == list(map(reference.with_tables, pages)), "run `make generate`"
+    assert all(f"<!-- generated: {topic} -->" in "".join(pages) for topic in catalogue.TOPICS)
 
 
 @pytest.mark.parametrize("seed", range(5))

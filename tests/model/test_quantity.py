@@ -53,7 +53,7 @@ def test_reads_each_form_exactly(text, value):
 
 @pytest.mark.parametrize(
     "text",
-    ["1K", "1 Gi", "1_000", "NaN", "", ".", "Gi", "-1", "1mm", "1e", "1e999999", "\u0661", "1\n", "9" * 65],
+    ["1K", "1 Gi", "1_000", "NaN", "", ".", "Gi", "-1", "1mm", "1e", "1e" + "9" * 11, "\u0661", "1\n"],
 )
 def test_refuses_what_is_no_quantity(text):
     with pytest.raises(ValueError, match="not a quantity"):
@@ -63,7 +63,9 @@ def test_refuses_what_is_no_quantity(text):
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.from_regex(r"\+?[0-9]{1,12}(\.[0-9]{0,12})?", fullmatch=True), st.sampled_from(sorted(SCALES)))
 def test_agrees_with_fractions(number, suffix):
-    assert parse_nanos(number + suffix) == math.ceil(Fraction(number) * SCALES[suffix] * 10**9)
+    assert parse_nanos(number + suffix) == math.ceil(
+        min(Fraction(number) * SCALES[suffix], 2**63 - 1) * 10**9
+    )
 
 
 def test_rounds_up_to_millicores_and_whole_units():

@@ -34,8 +34,8 @@ def inline(pem):
 class ControlPlane(Admin):
     """Runs inside `with`. An `etcd` folder left in `folder` is used again.
 
-    `usage` makes the server of metrics.k8s.io, or is None for a cluster without one. `etcd` names the program.
-    `options` are more flags for the API server, such as feature gates.
+    `usage` makes the server of metrics.k8s.io, or is None for a cluster without one.
+    `etcd` names the program. `options` are more flags for the API server, such as feature gates.
     """
 
     def __init__(self, folder, usage=metrics_api.MetricsApi, etcd="etcd", options=None):

@@ -70,3 +70,14 @@ def kubeconfig(**contexts):
         "users": [{"name": name, "user": user} for name, (_, user) in contexts.items()],
         "contexts": [{"name": name, "context": {"cluster": name, "user": name}} for name in contexts],
     }
+
+
+def quota(name, *, hard, used=None, namespace="shop", **spec):
+    """With `used`, it has the status that the quota controller would give it."""
+    manifest = {
+        "apiVersion": "v1",
+        "kind": "ResourceQuota",
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {"hard": hard, **spec},
+    }
+    return manifest | ({} if used is None else {"status": {"hard": hard, "used": used}})

@@ -9,20 +9,13 @@ from exporter.config.settings import Settings
 from exporter.discovery.cluster import Cluster
 from exporter.fleet.report import make_report
 from exporter.kube.auth.cluster_config import ClusterConfig
-from exporter.kube.kinds.table import Scope, snapshot_of
 from exporter.metrics.blocks import inflated
 from exporter.metrics.exposition import assemble
 from exporter.model.health import SourceStatus
+from exporter.model.snapshot import Outcome, snapshot_of
 from tests.support.scrape import Scrape
 
 NOW = 1_800_000_000  # a whole number of five-minute windows
-_SOURCES = {
-    "Pod": "pods",
-    "Node": "nodes",
-    "Namespace": "namespaces",
-    "PodMetrics": "pod_usage",
-    "NodeMetrics": "node_usage",
-}
 
 
 def stamp(seconds):
@@ -59,21 +52,28 @@ class OfflineCluster:
         self.settings = convert(config, Settings, "test")
 
     def report(self, *manifests, now=NOW, down=()):
-        listables = dict(Scope.of(self.settings, ()).listables())
-        stores = {source: {} for source in listables if source not in down}
-        for manifest in manifests:
-            if (source := _SOURCES[manifest["kind"]]) in stores:
-                listables[source].put_all(
-                    stores[source], [json.dumps({"timestamp": stamp(now)} | manifest).encode()]
-                )
-        statuses = {source: SourceStatus(up=source in stores, last_success=now) for source in listables}
-        snapshot = snapshot_of(now, stores.items())
-        report = make_report(self._cluster, snapshot, statuses, self.settings, self._history)
+        scope = self._cluster.scope(self.settings)
+        read = [each for each in scope.followed() if each.kind.source not in down]
+        snapshot = snapshot_of(now, [_outcome(each, manifests, now) for each in read])
+        statuses = {
+            each.kind.source: SourceStatus(up=each in read, last_success=now)
+            for each in scope.followed()
+            if not each.optional
+        }
+        report = make_report(self._cluster, snapshot, statuses, scope, self._history)
         self._history = report.assessment.history
         return report
 
     def scrape(self, *manifests, **options):
         return Scrape(text_of(self.report(*manifests, **options)))
+
+
+def _outcome(request, manifests, now):
+    store = {}
+    for manifest in manifests:
+        if manifest["kind"] == request.kind.name:
+            request.kind.put(store, json.dumps({"timestamp": stamp(now)} | manifest).encode())
+    return Outcome(request.kind.source, "", store)
 
 
 def text_of(*reports):

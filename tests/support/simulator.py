@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -14,13 +15,16 @@ from aiohttp import web
 from exporter.demo import objects, watch
 from exporter.demo.api import application
 from exporter.demo.query import status
-from exporter.demo.server import serving
+from exporter.demo.server import listening, serving
 from tests.support.process import free_port
+
+AHEAD = web.ResponseKey("ahead", float)
+"""Moves the Date of one response."""
 
 
 class Call(NamedTuple):
     source: str  # as in kubecap's `source` label
-    verb: str  # list, continue, watch, or probe: one item, asked for only to learn the version
+    verb: str  # list, continue, watch, discovery, or probe: one item, asked for only to learn the version
     path: str
     query: dict
     headers: dict
@@ -46,9 +50,13 @@ class Rule:
 
 
 class Simulator:
-    """Serves `world`, which may be replaced, at one address across `stop` and `start`."""
+    """Serves `world`, which may be replaced, at one address across `stop` and `start`.
 
-    def __init__(self, world, *, prefix=""):
+    It runs on a thread of its own, or else in the time of a virtual `clock`.
+    """
+
+    def __init__(self, world, *, prefix="", clock=None):
+        self._clock = clock
         self.name, self.world = world.name, world
         self._port, self._prefix = free_port(), prefix
         self.url = f"http://127.0.0.1:{self._port}{prefix}"
@@ -70,7 +78,10 @@ class Simulator:
         if self._prefix:
             app, inner = web.Application(), app
             app.add_subapp(self._prefix, inner)
-        self._running.enter_context(serving([app], port=self._port))
+        if self._clock:
+            self._running.enter_context(self._clock.entered(listening(app, self._port)))
+        else:
+            self._running.enter_context(serving([app], port=self._port))
 
     def stop(self):
         self._running.close()
@@ -117,7 +128,9 @@ class Simulator:
             del self._open[connection]
 
     async def _stamp(self, request, response):
-        response.headers["Date"] = formatdate(time.time() - self.clock_behind, usegmt=True)
+        response.headers["Date"] = formatdate(
+            time.time() - self.clock_behind + response.get(AHEAD, 0), usegmt=True
+        )
 
 
 class _CurrentWorld:
@@ -132,9 +145,18 @@ def _call(request):
     resource = request.path.rpartition("/")[2]
     source = f"{resource[:-1]}_usage" if "metrics.k8s.io" in request.path else resource
     verb = next((word for word in ("watch", "continue") if request.query.get(word)), "list")
-    if dict(request.query) == {"limit": "1"} or request.query.get("fieldSelector") == "metadata.name=-":
+    if verb == "list" and request.query.get("limit") == "1":
         verb = "probe"
-    return Call(source, verb, request.path, dict(request.query), dict(request.headers), time.monotonic())
+    if re.search(r"/(version|apis/[^/]+/[^/]+)$", request.path):
+        verb = "discovery"
+    return Call(
+        source,
+        verb,
+        request.path,
+        dict(request.query),
+        dict(request.headers),
+        asyncio.get_running_loop().time(),
+    )
 
 
 def running_pod(name, cpu="1", *, namespace="shop", node="node-1", age=3600):
@@ -196,7 +218,7 @@ def held_until(released):
 
     async def fault(request, handler):
         while not released.is_set():  # noqa: ASYNC110 - the event belongs to another thread
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(0.05)
         return await handler(request)
 
     return fault

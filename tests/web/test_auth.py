@@ -3,22 +3,18 @@
 import http.client
 import signal
 import ssl
-import sys
 from contextlib import closing
 
 import pytest
 import trustme
 
+from tests.support.kubecap import command_with
 from tests.support.prometheus import scrape_job
 from tests.support.waiting import eventually
 from tests.web.site import PASSWORD, TLS, checking_clients, hashed, login
 
 RELOADED = "kubecap_config_last_reload_successful"
-NO_POLLING = (
-    sys.executable,
-    "-c",
-    "from exporter.kube import timing; timing.FILE_POLL = 9999; from exporter.cli.main import main; main()",
-)
+NO_POLLING = command_with(file_poll=9999)
 
 
 def status(exporter, path="/metrics", **options):

@@ -13,8 +13,9 @@ from exporter.capacity.assessment import assess
 from exporter.config.settings import Settings
 from exporter.demo import objects
 from exporter.errors import InputError
-from exporter.model.records import Node, Sample, Snapshot
+from exporter.model.records import Node, Sample
 from exporter.model.selectors import parse_selector
+from exporter.model.snapshot import Snapshot
 from exporter.web.metrics_api.search import Query, Search
 from exporter.web.server import make_auth
 from tests.support.control_plane import write_kubeconfig
@@ -160,7 +161,7 @@ def report_of(sample_ages, refreshed_ago=0):
     now = 1_000_000
     samples = {f"n{number}": Sample(now - age, 1, 1) for number, age in enumerate(sample_ages)}
     nodes = [Node(name, "", {}, {}, {}) for name in samples]
-    snapshot = Snapshot(now, frozenset({"nodes", "node_usage"}), nodes, node_samples=samples)
+    snapshot = Snapshot(now, frozenset({"nodes", "node_usage"}), {"node_usage": samples}, nodes)
     return SimpleNamespace(
         cluster=SimpleNamespace(name="a"),
         assessment=assess(snapshot, Settings()),

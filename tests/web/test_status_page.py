@@ -77,7 +77,7 @@ def test_failures_come_first_with_their_cause_and_unknown_is_never_zero(fleet, s
     browser.open(exporter.url)
     no_pods, gone, no_usage, well = browser.texts("article")
     assert browser.texts("header") == ["4 clusters 2 down 1 partial 1 up"]
-    assert "no right to list pods (HTTP 403) grant that right" in no_pods
+    assert "no permission to list pods (HTTP 403) grant that RBAC permission" in no_pods
     assert "Usage 2 20% Requests unknown Limits unknown unknown schedulable unknown reclaimable" in no_pods
     assert gone.count("connection refused") == 1
     assert gone.endswith("Its capacity is unknown.")

@@ -76,7 +76,7 @@ volumeMounts:
 
 {{- define "kubecap.pod" -}}
 serviceAccountName: {{ include "kubecap.serviceAccount" . }}
-automountServiceAccountToken: {{ not (empty (include "kubecap.rights" . | fromYaml)) }}
+automountServiceAccountToken: {{ not (empty (include "kubecap.rbacRules" . | fromYaml)) }}
 {{- /* A Service called kubecap would otherwise add KUBECAP_* variables. */}}
 enableServiceLinks: false
 containers:

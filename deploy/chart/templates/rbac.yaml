@@ -11,7 +11,7 @@ metadata:
 {{- if .Values.rbac.create }}
 {{- /* Named after the release's namespace too, since releases of one name can share a cluster. */}}
 {{- $name := list (include "kubecap.fullname" .) .Release.Namespace | uniq | join ":" }}
-{{- range $namespace, $rules := include "kubecap.rights" . | fromYaml }}
+{{- range $namespace, $rules := include "kubecap.rbacRules" . | fromYaml }}
 {{- $kind := ternary "ClusterRole" "Role" (eq $namespace "*") }}
 {{- $metadata := dict "name" $name "labels" (include "kubecap.labels" $ | fromYaml) }}
 {{- if eq $kind "Role" }}

@@ -8,11 +8,12 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from exporter.config.documents import read_bytes
+from exporter.config.disk import read_bytes
 from exporter.errors import InputError
 from exporter.kube.auth.cluster_config import ClusterConfig, Material, Private
 from exporter.kube.auth.plugin import Issued, PluginRunner
 from exporter.kube.http.errors import ClusterError
+from exporter.timing import Timing
 
 
 class Identity(Private, frozen=True):
@@ -22,9 +23,9 @@ class Identity(Private, frozen=True):
 
 
 class Credentials:
-    def __init__(self, access: ClusterConfig, cluster: str) -> None:
+    def __init__(self, access: ClusterConfig, cluster: str, timing: Timing) -> None:
         self._access = access
-        self._plugin = PluginRunner(access.plugin, cluster) if access.plugin else None
+        self._plugin = PluginRunner(access.plugin, cluster, timing) if access.plugin else None
         self._tls: ssl.SSLContext | None = None
         self._tls_made_from: tuple[bytes | None, ...] = ()
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from exporter.config import documents
+from exporter.config import disk, documents
 from exporter.config.values import NO, Flag
 
 PLUGIN_EXTENSION = "client.authentication.k8s.io/exec"
@@ -99,7 +99,7 @@ class File(Struct, rename="kebab"):
 
 
 def load(path: Path) -> File:
-    content = documents.read_bytes(path)
+    content = disk.read_bytes(path)
     file = documents.parse(content, File, str(path))
     if any(each.name == PLUGIN_EXTENSION for server in file.clusters for each in server.cluster.extensions):
         # No schema says which of a plugin's own settings are numbers, so YAML's rules must.

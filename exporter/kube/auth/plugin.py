@@ -12,14 +12,16 @@ from pathlib import Path
 
 import msgspec
 
-from exporter.kube import limits, timing
+from exporter.kube import limits
 from exporter.kube.auth.cluster_config import Plugin, Private
 from exporter.kube.http.errors import ClusterError
+from exporter.timing import Timing
 
 log = logging.getLogger(__name__)
 
 _MOST_STDERR = 4096
 _PIPES_DRAIN_SECONDS = 1
+_RENEWAL_SECONDS = 30
 
 
 class Issued(Private, frozen=True, rename="camel"):
@@ -64,7 +66,8 @@ class _Run(asyncio.SubprocessProtocol):
 class PluginRunner:
     """Runs the plugin when nothing that it issued is still good, once for all who wait."""
 
-    def __init__(self, plugin: Plugin, cluster: str) -> None:
+    def __init__(self, plugin: Plugin, cluster: str, timing: Timing) -> None:
+        self._timing = timing
         self._plugin = plugin
         self._cluster = cluster
         self._name = Path(plugin.command[0]).name
@@ -81,7 +84,7 @@ class PluginRunner:
                     self._good_until = _renewal_time(issued)
                 except ClusterError as error:
                     self._outcome = error.problem.cause
-                    self._good_until = time.time() + timing.PLUGIN_FAILURE_KEPT
+                    self._good_until = time.time() + self._timing.plugin_failure_kept
             if isinstance(self._outcome, str):
                 raise ClusterError("credentials", self._outcome)
             return self._outcome
@@ -96,9 +99,9 @@ class PluginRunner:
     async def _run(self, authority: bytes | None) -> bytes:
         process, run = await self._start(authority)
         try:
-            await asyncio.wait_for(run.over.wait(), timing.PLUGIN)
+            await asyncio.wait_for(run.over.wait(), self._timing.plugin)
         except TimeoutError:
-            raise self._error(f"did not finish in {timing.PLUGIN:g} s") from None
+            raise self._error(f"did not finish in {self._timing.plugin:g} s") from None
         finally:
             self._last_said = run.said
             if process.get_returncode() is None and hasattr(os, "killpg"):
@@ -150,4 +153,4 @@ def _renewal_time(issued: Issued) -> float:
     if issued.expiration_timestamp is None:
         return float("inf")
     expiry = issued.expiration_timestamp.timestamp()
-    return expiry - min(timing.PLUGIN_RENEWAL, (expiry - time.time()) / 4)
+    return expiry - min(_RENEWAL_SECONDS, (expiry - time.time()) / 4)

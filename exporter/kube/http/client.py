@@ -15,12 +15,13 @@ from aiohttp.http_exceptions import HttpProcessingError
 from isal import isal_zlib
 
 from exporter import __version__
-from exporter.kube import limits, timing
+from exporter.kube import limits
 from exporter.kube.auth.cluster_config import ClusterConfig
 from exporter.kube.auth.credentials import Credentials, Identity
-from exporter.kube.http.errors import ClusterError, from_status, from_transport
+from exporter.kube.http.errors import ClusterError, from_status, from_transport, too_large
 from exporter.kube.http.proxy import is_loopback, proxy_for
 from exporter.kube.http.resolver import OwnThreadResolver
+from exporter.timing import DEFAULT_TIMING, Timing
 
 aiohttp.set_zlib_backend(isal_zlib)
 
@@ -33,12 +34,13 @@ _CLOCK_TOLERANCE = 5  # a Date header is in whole seconds, and takes time to arr
 class Client:
     """Each has its own connections, so that no cluster waits for another's. Use it with `async with`."""
 
-    def __init__(self, access: ClusterConfig, cluster: str) -> None:
+    def __init__(self, access: ClusterConfig, cluster: str, timing: Timing = DEFAULT_TIMING) -> None:
+        self.timing = timing
         self.access = access
         self.cluster = cluster
         self.clock_offset = 0.0
-        """How far the server's clock is ahead of ours."""
-        self._credentials = Credentials(access, cluster)
+        """How far the API server's clock is ahead of ours."""
+        self._credentials = Credentials(access, cluster, timing)
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
                 limit=0,
@@ -46,7 +48,7 @@ class Client:
                 resolver=OwnThreadResolver(),
                 socket_factory=_socket_with_keepalive,
             ),
-            timeout=aiohttp.ClientTimeout(total=None, connect=timing.CONNECT),
+            timeout=aiohttp.ClientTimeout(total=None, connect=timing.connect),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={
                 "Accept": "application/json",
@@ -65,8 +67,13 @@ class Client:
         await self._session.close()
 
     async def get(self, path: str, action: str, query: Query | None = None) -> bytes:
-        async with self.open(path, action, query, timing.RESPONSE) as response:
-            return b"".join([chunk async for chunk in chunks(response, action)])
+        body = bytearray()
+        async with self.open(path, action, query, self.timing.response) as response:
+            async for chunk in chunks(response, action):
+                body += chunk
+                check_size(body, action)
+        check_values(body, action)
+        return bytes(body)
 
     @contextlib.asynccontextmanager
     async def open(
@@ -83,7 +90,8 @@ class Client:
                         continue
                     if response.status != 200:
                         raise from_status(response.status, action, _retry_after(response))
-                    if (date := _http_date(response.headers.get("Date", ""))) is not None:
+                    # An aggregated API's Date is the clock of whatever serves it.
+                    if path.startswith("/api/") and (date := _http_date(response.headers.get("Date", ""))):
                         offset = date - time.time()
                         self.clock_offset = offset if abs(offset) > _CLOCK_TOLERANCE else 0
                     yield response
@@ -123,10 +131,18 @@ async def chunks(response: aiohttp.ClientResponse, action: str) -> AsyncIterator
     async for chunk in response.content.iter_chunked(limits.PIECE):
         size += len(chunk)
         if max(size, response.content_length or 0) > limits.RESPONSE:
-            raise ClusterError(
-                "too_large", f"cannot {action}: the answer is over {limits.RESPONSE / 2**20:g} MiB"
-            )
+            raise too_large(action, f"the answer is over {limits.RESPONSE >> 20} MiB")
         yield chunk
+
+
+def check_size(held: bytearray, action: str) -> None:
+    if len(held) > limits.HELD:
+        raise too_large(action, f"one object in the answer is over {limits.HELD >> 20} MiB")
+
+
+def check_values(held: bytearray, action: str) -> None:
+    if len(held) > limits.VALUES and held.count(b",") > limits.VALUES:
+        raise too_large(action, f"one object in the answer has over {limits.VALUES:,} values")
 
 
 def _retry_after(response: aiohttp.ClientResponse) -> float:

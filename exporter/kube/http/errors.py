@@ -3,18 +3,52 @@
 import os
 import socket
 import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
 
 import aiohttp
+import msgspec
 
+from exporter.kube.kinds.wire import MALFORMED
 from exporter.model.health import Problem, Reason
+
+T = TypeVar("T")
 
 
 class ClusterError(Exception):
-    def __init__(self, reason: Reason, cause: str, retry_after: float = 0) -> None:
-        self.problem = Problem(reason, cause)
+    def __init__(self, reason: Reason, cause: str, retry_after: float = 0, advice: str = "") -> None:
+        self.problem = Problem(reason, cause, advice)
         self.reason = reason
         self.retry_after = retry_after
         super().__init__(str(self.problem))
+
+
+def too_large(action: str, what: str) -> ClusterError:
+    return ClusterError("too_large", f"cannot {action}: {what}")
+
+
+@contextmanager
+def reading_reply(action: str) -> Iterator[None]:
+    """What is malformed in here is the server's fault."""
+    try:
+        yield
+    except MALFORMED:
+        raise ClusterError("bad_response", f"cannot {action}: the answer is not Kubernetes JSON") from None
+
+
+@contextmanager
+def ignoring(*reasons: Reason) -> Iterator[None]:
+    try:
+        yield
+    except ClusterError as error:
+        if error.reason not in reasons:
+            raise
+
+
+def decode_reply(body: bytes | msgspec.Raw, schema: type[T], action: str) -> T:
+    with reading_reply(action):
+        return msgspec.json.decode(body, type=schema)
 
 
 def from_status(status: int, action: str, retry_after: float = 0) -> ClusterError:
@@ -22,7 +56,7 @@ def from_status(status: int, action: str, retry_after: float = 0) -> ClusterErro
     reasons: dict[int, tuple[Reason, str]] = {
         400: ("bad_response", f"cannot {action}: the server refuses the request, as it does a bad selector"),
         401: ("unauthorized", "the server does not accept the credentials"),
-        403: ("forbidden", f"no right to {action}"),
+        403: ("forbidden", f"no permission to {action}"),
         404: ("not_found", f"cannot {action}: the server has no such API"),
         407: ("unreachable", "the proxy wants other credentials"),
         410: ("expired", f"cannot {action}: the resource version has expired"),

@@ -1,29 +1,51 @@
-"""The kinds of object that we follow, and how each becomes a record."""
+"""Nodes."""
 
 import sys
-from functools import partial
 
-import msgspec
-from msgspec import Raw
+from msgspec import field
 
 from exporter.kube.kinds import wire
-from exporter.kube.kinds.kind import Watchable
-from exporter.kube.kinds.pods import LEAST, UNFINISHED, Keep, read_pod
+from exporter.kube.kinds.wire import Quantities, Wire
 from exporter.model.quantity import parse_all_nanos, round_up
-from exporter.model.records import Namespace, Node, NodeState, Pod
+from exporter.model.records import Node, NodeState
+from exporter.model.selectors import Taint
 
 _REMOVAL_TAINTS = {"karpenter.sh/disrupted", "karpenter.sh/disruption", "ToBeDeletedByClusterAutoscaler"}
 
 
-def pods(namespace: str = "", keep: Keep = LEAST) -> Watchable[Pod]:
-    read = partial(read_pod, keep)
-    return Watchable(plural="pods", read=read, namespace=namespace, selectors={"fieldSelector": UNFINISHED})
+class _Annotations(Wire, frozen=True):
+    hourly_price: str | None = field(name="kubecap/hourly-price", default=None)
 
 
-def read_node(raw: Raw) -> tuple[wire.Name, Node]:
-    node = msgspec.json.decode(raw, type=wire.Node)
+class _Metadata(wire.Metadata, frozen=True):
+    annotations: _Annotations = _Annotations()
+
+
+class _Spec(Wire, frozen=True):
+    unschedulable: bool = False
+    taints: tuple[Taint, ...] = ()
+
+
+class _Info(Wire, frozen=True):
+    kubelet_version: str = ""
+
+
+class _Status(Wire, frozen=True):
+    capacity: Quantities = {}
+    allocatable: Quantities = {}
+    conditions: tuple[wire.Condition, ...] = ()
+    node_info: _Info = _Info()
+
+
+class Schema(wire.Object, frozen=True):
+    metadata: _Metadata
+    spec: _Spec = _Spec()
+    status: _Status = _Status()
+
+
+def read(node: Schema) -> Node:
     meta, status = node.metadata, node.status
-    return meta, Node(
+    return Node(
         sys.intern(meta.name),
         meta.uid,
         {sys.intern(key): sys.intern(value) for key, value in meta.labels.items()},
@@ -31,21 +53,14 @@ def read_node(raw: Raw) -> tuple[wire.Name, Node]:
         round_up(parse_all_nanos(status.allocatable or status.capacity)),
         _state(node),
         node.spec.taints,
+        sys.intern(status.node_info.kubelet_version),
+        meta.annotations.hourly_price,
     )
 
 
-def _state(node: wire.Node) -> NodeState:
-    if not any(each.type == "Ready" and each.status == "True" for each in node.status.conditions):
+def _state(node: Schema) -> NodeState:
+    if not wire.is_true(node.status.conditions, "Ready"):
         return "not_ready"
     if node.metadata.deletion_timestamp or any(taint.key in _REMOVAL_TAINTS for taint in node.spec.taints):
         return "draining"
     return "cordoned" if node.spec.unschedulable else "ready"
-
-
-def read_namespace(raw: Raw) -> tuple[wire.Name, Namespace]:
-    meta = msgspec.json.decode(raw, type=wire.Namespace).metadata
-    return meta, Namespace(meta.name, meta.labels)
-
-
-NODES = Watchable(plural="nodes", read=read_node)
-NAMESPACES = Watchable(plural="namespaces", read=read_namespace)

@@ -2,43 +2,28 @@
 
 import sys
 from functools import lru_cache
-from hashlib import blake2b
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
 import msgspec
+from msgspec import structs
 
+from exporter.kube.kinds import pod_schema as schema
 from exporter.kube.kinds import wire
-from exporter.model.quantity import parse_all_nanos
-from exporter.model.records import Pod, Template
-from exporter.model.resources import Declared, PodResources, Requirements, Role, footprint, resized
-from exporter.model.workload import workload_of
+from exporter.kube.kinds.pod_resources import resources_since_1_37, shared_resources
+from exporter.model.records import Eviction, Pod, Template
+from exporter.model.selectors import Labels
+from exporter.model.workload import OTHER, workload_of
 
 T = TypeVar("T")
 
 UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 
 _SYSTEM_CRITICAL_PRIORITY = 2_000_000_000
-_NO_VOLUME_ON_NODE = wire.Volume()
-_NO_LABELS: dict[str, str] = {}
-_NO_CONTROLLER = wire.Owner("Pod", "")
+_LONGEST_NAME = 253
+_NO_CONTROLLER = schema.Owner("Pod", "")
 
-_decode = msgspec.json.Decoder(wire.Pod).decode
-_pack = msgspec.msgpack.Encoder().encode
-_footprints: WeakValueDictionary[bytes, PodResources] = WeakValueDictionary()
 _templates: WeakValueDictionary[tuple[object, ...], Template] = WeakValueDictionary()
-
-
-class Keep(msgspec.Struct, frozen=True):
-    """What to keep of a pod, besides what is always needed."""
-
-    labels: tuple[str, ...] | None = ()
-    """None keeps them all."""
-    workload_kinds: tuple[str, ...] = ()
-    containers: bool = False
-
-
-LEAST = Keep()
 
 
 @lru_cache(maxsize=4096)
@@ -47,138 +32,147 @@ def _shared(value: T) -> T:
     return value
 
 
-def read_pod(keep: Keep, raw: msgspec.Raw | bytes) -> tuple[wire.Name, Pod | None]:
-    """No record if the pod has finished."""
-    pod = _decode(raw)
-    meta, spec = pod.metadata, pod.spec
-    if pod.status.phase in ("Succeeded", "Failed"):
-        return meta, None
+def read(pod: schema.Pod) -> Pod | None:
+    """None if the pod has finished."""
+    meta, spec, status = pod.metadata, pod.spec, pod.status
+    if status.phase in ("Succeeded", "Failed"):
+        return None
     created = int(meta.creation_timestamp.timestamp()) if meta.creation_timestamp else 0
-    waiting = not (spec.node_name or spec.scheduling_gates or meta.deletion_timestamp)
-    key = meta.key
-    return meta, Pod(
+    containers = status.container_statuses + status.init_container_statuses
+    starts = [each.state.running.started_at or "" for each in containers if each.state.running]
+    template, key = _template(pod, created, containers), meta.key
+    return Pod(
         key,
         meta.uid or key,
-        _template(pod, created, keep),
+        template,
+        _sharing(meta.labels, template.usual_labels),
         sys.intern(spec.node_name),
         created,
-        waiting,
-        _unschedulable_since(pod.status) if waiting else None,
+        _time(max(starts, default="") or status.start_time) or created,
+        bool(spec.scheduling_gates),
+        bool(meta.deletion_timestamp),
+        None if spec.node_name else _unschedulable_since(status),
+        _claims(pod) if template.claims_devices else (),
+        _oom_killed(containers),
     )
 
 
-def _template(pod: wire.Pod, created: int, keep: Keep) -> Template:
-    meta, spec = pod.metadata, pod.spec
-    controller = _NO_CONTROLLER
-    for owner in meta.owner_references:
-        if owner.controller:
-            controller = owner
-    labels = (
-        meta.labels if keep.labels is None else {k: meta.labels[k] for k in keep.labels if k in meta.labels}
+def _template(pod: schema.Pod, created: int, containers: tuple[schema.ContainerStatus, ...]) -> Template:
+    meta, spec, status = pod.metadata, pod.spec, pod.status
+    controller = _controller(meta)
+    is_static = meta.annotations.mirror is not None or meta.annotations.source != "api"
+    names = (
+        meta.namespace,
+        controller.name,
+        *workload_of(controller.kind, controller.name, meta.labels, created),
     )
-    annotations = meta.annotations
-    tied_to_node = (
-        controller.kind == "DaemonSet" or annotations.mirror is not None or annotations.source != "api"
-    )
-    workload, kind = workload_of(controller.kind, controller.name, meta.labels, created, keep.workload_kinds)
     rest = (
-        _footprint(spec, pod.status, containers=keep.containers),
-        _shared(_running(pod)),
-        tied_to_node,
-        bool(spec.resource_claims),
-        annotations.evict is not None or (not tied_to_node and _can_be_recreated(pod)),
+        shared_resources(spec, status),
+        _shared(_running(pod, containers)),
+        controller.kind == "DaemonSet" or is_static,
+        bool(spec.resource_claims or status.extended_resource_claim_status),
+        _shared(_eviction(pod, is_static=is_static)),
         spec.priority,
-        sys.intern(pod.status.qos_class),
+        sys.intern(status.qos_class),
         _shared(spec.tolerations),
     )
-    namespace, workload, kind = map(sys.intern, (meta.namespace, workload, kind))
-    key = (namespace, workload, kind, *labels.items(), *rest)
-    template = _templates.get(key)
+    template = _templates.get(names + rest)
     if template is None:
-        template = _templates[key] = Template(namespace, workload, kind, labels or _NO_LABELS, *rest)
+        namespace, owner, workload, kind = map(sys.intern, names)
+        template = Template(namespace, owner, workload, kind, meta.labels, *rest)
+        if newer := resources_since_1_37(spec, status, template.resources):
+            template = structs.replace(template, since_1_37=structs.replace(template, resources=newer))
+        _templates[(namespace, owner, workload, kind, *rest)] = template
     return template
 
 
-def _can_be_recreated(pod: wire.Pod) -> bool:
-    """The descheduler's default test of whether a pod may be evicted."""
+def _controller(meta: schema.Metadata) -> schema.Owner:
+    """The API server takes an owner's name and kind at any length, but no object has such a name."""
+    for owner in meta.owner_references:
+        if owner.controller:
+            if len(owner.kind) > _LONGEST_NAME:
+                return schema.Owner(OTHER, "")
+            return owner if len(owner.name) <= _LONGEST_NAME else schema.Owner(owner.kind, "")
+    return _NO_CONTROLLER
+
+
+def _sharing(labels: Labels, usual: Labels) -> Labels:
+    """The same labels, made of what the other replicas hold already."""
+    if labels == usual:
+        return usual
+    return {sys.intern(key): usual[key] if usual.get(key) == text else text for key, text in labels.items()}
+
+
+def _eviction(pod: schema.Pod, *, is_static: bool) -> Eviction:
     meta, spec = pod.metadata, pod.spec
-    return (
-        bool(meta.owner_references)
-        and not meta.deletion_timestamp
-        and spec.priority < _SYSTEM_CRITICAL_PRIORITY
-        and spec.volumes.count(_NO_VOLUME_ON_NODE) == len(spec.volumes)
+    local_storage = has_pvc = False
+    for volume in spec.volumes:
+        local_storage |= bool(volume.empty_dir or volume.host_path)
+        has_pvc |= bool(volume.persistent_volume_claim)
+    return Eviction(
+        forced=meta.annotations.evict is not None,
+        protected=is_static
+        or not meta.owner_references
+        or "DaemonSet" in [owner.kind for owner in meta.owner_references]
+        or bool(meta.deletion_timestamp)
+        or spec.priority >= _SYSTEM_CRITICAL_PRIORITY,
+        local_storage=local_storage,
+        has_pvc=has_pvc,
+        prefers_to_stay=meta.annotations.prefer_no_eviction is not None,
     )
 
 
-def _running(pod: wire.Pod) -> frozenset[str]:
-    statuses = pod.status.container_statuses + pod.status.init_container_statuses
-    if not statuses and pod.status.phase == "Running":
+def _running(pod: schema.Pod, containers: tuple[schema.ContainerStatus, ...]) -> frozenset[str]:
+    if not containers and pod.status.phase == "Running":
         return frozenset(container.name for container in pod.spec.containers)
-    return frozenset([each.name for each in statuses if each.state.running])
+    return frozenset([each.name for each in containers if each.state.running])
 
 
-def _unschedulable_since(status: wire.PodStatus) -> int | None:
+def _unschedulable_since(status: schema.PodStatus) -> int | None:
     for condition in status.conditions:
         if condition.type == "PodScheduled" and condition.reason == "Unschedulable":
-            return wire.seconds(condition.last_transition_time) if condition.last_transition_time else None
+            return _time(condition.last_transition_time) or None
     return None
 
 
-def _footprint(spec: wire.PodSpec, status: wire.PodStatus, *, containers: bool) -> PodResources:
-    """Parse quantities only for the first pod with these resources."""
-    inputs = (
-        (spec.containers, spec.init_containers, spec.resources, spec.overhead),
-        (
-            status.container_statuses,
-            status.init_container_statuses,
-            status.resources,
-            status.allocated_resources,
-        ),
-        _resize_is_infeasible(status),
-        containers,
+def _claims(pod: schema.Pod) -> tuple[str, ...]:
+    status = pod.status
+    claims = (
+        *pod.spec.resource_claims,
+        *status.resource_claim_statuses,
+        status.extended_resource_claim_status,
     )
-    key = blake2b(_pack(inputs), digest_size=16).digest()
-    known = _footprints.get(key)
-    if known is None:
-        known = _footprints[key] = read_resources(spec, status, keep_containers=containers)
-    return known
+    return tuple(claim.resource_claim_name for claim in claims if claim and claim.resource_claim_name)
 
 
-def _resize_is_infeasible(status: wire.PodStatus) -> bool:
-    for condition in status.conditions:
-        if condition.type == "PodResizePending":
-            return condition.reason == "Infeasible"
-    return status.resize == "Infeasible"  # where Kubernetes said so before 1.33
-
-
-def read_resources(
-    spec: wire.PodSpec, status: wire.PodStatus, *, keep_containers: bool = False
-) -> PodResources:
-    infeasible = _resize_is_infeasible(status)
-    statuses = {each.name: each for each in status.container_statuses + status.init_container_statuses}
-
-    def counted(wanted: wire.Resources, actual: wire.ContainerStatus | wire.PodStatus | None) -> Requirements:
-        if actual is None or actual.resources is None:
-            return _asked(wanted)
-        allocated = parse_all_nanos(actual.allocated_resources)
-        return resized(_asked(wanted), _asked(actual.resources), allocated, infeasible=infeasible)
-
-    def declared(container: wire.Container, role: Role) -> Declared:
-        actual = None if role == "init" else statuses.get(container.name)
-        return Declared(container.name, role, counted(container.resources, actual))
-
-    containers = [
-        declared(c, "sidecar" if c.restart_policy == "Always" else "init") for c in spec.init_containers
-    ]
-    containers += [declared(container, "app") for container in spec.containers]
-    # The pod's status also names resources that its spec leaves to the containers.
-    whole_pod = counted(spec.resources, status)
-    pod_level = Requirements(
-        {name: amount for name, amount in whole_pod.requests.items() if name in spec.resources.requests},
-        {name: amount for name, amount in whole_pod.limits.items() if name in spec.resources.limits},
+def _oom_killed(containers: tuple[schema.ContainerStatus, ...]) -> tuple[tuple[str, int], ...]:
+    return tuple(
+        [
+            (each.name, _time(end.finished_at))
+            for each in containers
+            if (end := each.state.terminated or each.last_state.terminated) and end.reason == "OOMKilled"
+        ]
     )
-    return footprint(containers, pod_level, parse_all_nanos(spec.overhead), keep_containers=keep_containers)
 
 
-def _asked(resources: wire.Resources) -> Requirements:
-    return Requirements(parse_all_nanos(resources.requests), parse_all_nanos(resources.limits))
+def _time(timestamp: str | None) -> int:
+    """0 if there is none. The API server takes years that Python does not, and that must not cost the pod."""
+    try:
+        return wire.seconds(timestamp) if timestamp else 0
+    except (ValueError, OverflowError):
+        return 0
+
+
+class _Binding(wire.Wire, frozen=True):
+    node_name: str = ""
+
+
+class _Bound(wire.Wire, frozen=True):
+    spec: _Binding
+
+
+def node_of(raw: msgspec.Raw) -> str:
+    try:
+        return msgspec.json.decode(raw, type=_Bound).spec.node_name
+    except wire.MALFORMED:
+        return ""

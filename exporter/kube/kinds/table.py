@@ -1,70 +1,102 @@
-"""What to read of a cluster, and the Snapshot that it adds up to, whether it is followed or read once."""
+"""Every kind that kubecap reads.
 
-from collections.abc import Iterable
+The table drives the exporter, the commands, `--file`, `check`, the simulator, the chart's RBAC and the docs.
+"""
+
 from typing import Any
 
-from msgspec import Struct
-
 from exporter.config.settings import Settings
-from exporter.kube.kinds import nodes as objects
-from exporter.kube.kinds import usage
-from exporter.kube.kinds.kind import Listable, Store
-from exporter.kube.kinds.pods import LEAST, Keep
-from exporter.model.records import Snapshot, Source, Unreadable
+from exporter.kube.kinds import (
+    autoscaler_status,
+    device_classes,
+    device_taint_rules,
+    hpas,
+    nodepools,
+    nodes,
+    pod_schema,
+    pods,
+    quotas,
+    resource_claims,
+    resource_slices,
+    usage,
+    vpas,
+    wire,
+)
+from exporter.kube.kinds.kind import Kind
+from exporter.model.records import Sample
+from exporter.model.selectors import Labels
 
 
-class Scope(Struct, frozen=True):
-    """All that decides what is read and kept. While it stays the same, watches can go on."""
-
-    namespaces: tuple[str, ...] = ()
-    keep: Keep = LEAST
-    namespace_labels: bool = False
-    by_container: bool = False
-    """Keep each container's sample."""
-
-    @classmethod
-    def of(cls, settings: Settings, namespaces: Iterable[str], *, metrics_api: bool = False) -> "Scope":
-        return cls(
-            tuple(sorted(set(namespaces))),
-            Keep(
-                None if metrics_api else settings.export_labels.pods,
-                settings.workload_kinds,
-                settings.detail == "container",
-            ),
-            bool(settings.export_labels.namespaces),
-            metrics_api or settings.detail == "container",
-        )
-
-    def listables(self) -> list[tuple[Source, Listable[Any]]]:
-        found: list[tuple[Source, Listable[Any]]] = []
-        for namespace in self.namespaces or ("",):
-            found.append(("pods", objects.pods(namespace, self.keep)))
-            found.append(("pod_usage", usage.samples("pods", namespace, by_container=self.by_container)))
-        # With only some of the pods, no figure of a node would be whole.
-        if not self.namespaces:
-            found.append(("nodes", objects.NODES))
-            found.append(("node_usage", usage.samples("nodes", by_container=self.by_container)))
-        if self.namespace_labels:
-            found.append(("namespaces", objects.NAMESPACES))
-        return found
+def _usage(source: str, name: str, plural: str, gives: str) -> Kind[Sample]:
+    return Kind(
+        source=source, name=name, plural=plural, group="metrics.k8s.io", versions=("v1beta1", "v1"),
+        namespaced=plural == "pods", schema=usage.Schema, read=usage.read, follow="usage", required=True,
+        served_by="metrics-server", gives=gives,
+    )  # fmt: skip
 
 
-def snapshot_of(now: float, stores: Iterable[tuple[Source, Store[Any]]]) -> Snapshot:
-    """`stores` must have all of a source or none of it. They are copied, so they may go on changing."""
-    records: dict[Source, dict[str, Any]] = {}
-    unreadable: list[Unreadable] = []
-    for source, store in stores:
-        copy = records.setdefault(source, {})
-        copy.update(store)
-        if Unreadable in set(map(type, store.values())):
-            unreadable += [copy.pop(key) for key, record in store.items() if isinstance(record, Unreadable)]
-    return Snapshot(
-        now,
-        frozenset(records),
-        nodes=list(records.get("nodes", {}).values()),
-        pods=list(records.get("pods", {}).values()),
-        namespace_labels={name: each.labels for name, each in records.get("namespaces", {}).items()},
-        node_samples=records.get("node_usage", {}),
-        pod_samples=records.get("pod_usage", {}),
-        unreadable=unreadable,
-    )
+def _labels(item: wire.Labelled) -> Labels:
+    return item.metadata.labels
+
+
+_DRA, _DRA_VERSIONS = "resource.k8s.io", ("v1", "v1beta2")
+
+# fmt: off
+PODS = Kind(
+    name="Pod", plural="pods", namespaced=True, follow="watch", required=True,
+    schema=pod_schema.Pod, read=pods.read, field_selector=pods.UNFINISHED, node_of=pods.node_of,
+    gives="requests, limits and what waits",
+)
+POD_USAGE = _usage("pod_usage", "PodMetrics", "pods", gives="the usage of pods, idle and reclaimable")
+NODES = Kind(
+    name="Node", plural="nodes", follow="watch", required=True, schema=nodes.Schema, read=nodes.read,
+    gives="capacity and room",
+)
+NODE_USAGE = _usage("node_usage", "NodeMetrics", "nodes", gives="the usage of nodes, and reclaimable")
+NAMESPACES = Kind(
+    name="Namespace", plural="namespaces", follow="watch", schema=wire.Labelled, read=_labels,
+    gives="the labels of namespaces",
+)
+QUOTAS = Kind(
+    name="ResourceQuota", plural="resourcequotas", namespaced=True, schema=quotas.Schema, read=quotas.read,
+    gives="quota gauges, and quotas in `fit`",
+)
+HPAS = Kind(
+    name="HorizontalPodAutoscaler", plural="horizontalpodautoscalers", group="autoscaling", versions=("v2",),
+    namespaced=True, schema=hpas.Schema, read=hpas.read, gives="hpa_growth, and idle that allows for HPAs",
+)
+NODEPOOLS = Kind(
+    name="NodePool", plural="nodepools", group="karpenter.sh", versions=("v1", "v1beta1"),
+    schema=nodepools.Schema, read=nodepools.read, served_by="Karpenter",
+    gives="the ceiling and growth of Karpenter's pools",
+)
+AUTOSCALER_STATUS = Kind(
+    source="autoscaler_status", name="ConfigMap", plural="configmaps", namespaced=True,
+    single=Settings().autoscaler_status,
+    schema=autoscaler_status.Schema, read=autoscaler_status.read,
+    gives="the cluster autoscaler's node groups, and their pools' ceiling and growth",
+)
+RESOURCE_SLICES = Kind(
+    name="ResourceSlice", plural="resourceslices", group=_DRA, versions=_DRA_VERSIONS,
+    schema=resource_slices.Schema, read=resource_slices.read, gives="DRA devices",
+)
+RESOURCE_CLAIMS = Kind(
+    name="ResourceClaim", plural="resourceclaims", group=_DRA, versions=_DRA_VERSIONS, namespaced=True,
+    schema=resource_claims.Schema, read=resource_claims.read, gives="which DRA devices are allocated",
+)
+DEVICE_CLASSES = Kind(
+    name="DeviceClass", plural="deviceclasses", group=_DRA, versions=_DRA_VERSIONS,
+    schema=device_classes.Schema, read=device_classes.read, gives="which DRA devices pods wait for",
+)
+DEVICE_TAINT_RULES = Kind(
+    name="DeviceTaintRule", plural="devicetaintrules", group=_DRA, versions=(*_DRA_VERSIONS, "v1alpha3"),
+    schema=device_taint_rules.Schema, read=device_taint_rules.read, gives="which DRA devices are schedulable",
+)
+VPAS = Kind(
+    name="VerticalPodAutoscaler", plural="verticalpodautoscalers", group="autoscaling.k8s.io",
+    namespaced=True, follow="never", schema=vpas.Schema, read=vpas.read,
+    served_by="the Vertical Pod Autoscaler", gives="`recommend` that leaves alone what a VPA sizes",
+)
+# fmt: on
+
+KINDS: list[Kind[Any]] = [row for row in globals().values() if isinstance(row, Kind)]

@@ -1,72 +1,70 @@
 """Samples from metrics.k8s.io, which has neither paging nor a watch."""
 
 import sys
-from collections.abc import Iterable
-from functools import lru_cache, partial
-from typing import Annotated, Literal
+from functools import lru_cache
+from typing import Annotated
 
 import msgspec
 
-from exporter.kube import timing
-from exporter.kube.http.client import Client, chunks
-from exporter.kube.http.errors import ClusterError
 from exporter.kube.kinds import wire
-from exporter.kube.kinds.kind import Listable, Store
-from exporter.kube.sync.split_list import pieces
+from exporter.kube.kinds.wire import Wire
 from exporter.model.quantity import parse_nanos, whole_units
 from exporter.model.records import Sample
 
 RELAYED_BY_KUBECAP = "kubecap/relayed"
 """Annotates what the fleet metrics API serves, so that no kubecap takes it for a cluster's own sample."""
 
-_decode = msgspec.json.Decoder(wire.Metrics).decode
-_decode_all = msgspec.json.Decoder(wire.MetricsPage).decode
 # Quicker than int(), and it checks the range.
 _count = msgspec.json.Decoder(Annotated[int, msgspec.Meta(ge=0, le=2**62)]).decode
 _seconds = lru_cache(maxsize=1024)(wire.seconds)
 
 
-class Samples(Listable[Sample], frozen=True, kw_only=True):
-    by_container: bool = False
-    api: str = "/apis/metrics.k8s.io/v1beta1"
+class _Usage(Wire, frozen=True):
+    cpu: str | float
+    memory: str | float
 
-    def put_page(self, store: Store[Sample], text: bytearray) -> None:
-        """All in one go, unless some item makes no sense."""
-        try:
-            self._put(store, _decode_all(text).items)
-        except wire.MALFORMED:
-            self.put_all(store, wire.decode_page(text).items or ())
 
-    def put_all(self, store: Store[Sample], items: Iterable[msgspec.Raw]) -> None:
-        for raw in items:
-            try:
-                self._put(store, [_decode(raw)])
-            except wire.MALFORMED:
-                self._put_unreadable(store, raw)
+class _Container(Wire, frozen=True):
+    usage: _Usage
+    name: str = ""
 
-    def _put(self, store: Store[Sample], items: Iterable[wire.Metrics]) -> None:
-        # One loop with few calls in it: this runs for each pod at each poll.
-        by_container = self.by_container
-        for item in items:
-            meta, total = item.metadata, item.usage
-            names, parts = [], []
-            cpu = memory = 0
-            for container in item.containers or ():
-                if name := container.name:
-                    its_cpu, its_memory = _amounts(container.usage)
-                    cpu += its_cpu
-                    memory += its_memory
-                    names.append(name)
-                    if by_container:
-                        parts.append((sys.intern(name), its_cpu, its_memory))
-                else:
-                    total = container.usage
-            if total and not names:
-                cpu, memory = _amounts(total)
-            if (names or total) and not (meta.annotations and RELAYED_BY_KUBECAP in meta.annotations):
-                window = sys.intern(item.window) if by_container else ""
-                covers = _shared_set(*names) if names else None
-                store[meta.key] = Sample(_seconds(item.timestamp), cpu, memory, covers, tuple(parts), window)
+
+class _Metadata(wire.Name, frozen=True):
+    annotations: dict[str, str] | None = None
+
+
+class Schema(wire.Object, frozen=True):
+    """Of a node, with `usage`, or of a pod, with `containers`."""
+
+    metadata: _Metadata
+    timestamp: str | None = None
+    window: str = ""
+    usage: _Usage | None = None
+    containers: list[_Container] | None = None
+
+
+def read(item: Schema) -> Sample | None:
+    """With few calls, as it runs for each pod at each poll."""
+    annotations, total = item.metadata.annotations, item.usage
+    if annotations and RELAYED_BY_KUBECAP in annotations:
+        return None
+    names, parts = [], []
+    cpu = memory = 0
+    for container in item.containers or ():
+        if name := container.name:
+            its_cpu, its_memory = _amounts(container.usage)
+            cpu += its_cpu
+            memory += its_memory
+            names.append(name)
+            parts.append((name, its_cpu, its_memory))
+        else:
+            total = container.usage
+    if not names:
+        return Sample(_seconds(item.timestamp or ""), *_amounts(total), window=item.window) if total else None
+    several = tuple(parts) if len(parts) > 1 else ()
+    return Sample(
+        _seconds(item.timestamp or ""), cpu, memory, _shared_set(*names), several, sys.intern(item.window)
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -74,9 +72,9 @@ def _shared_set(*names: str) -> frozenset[str]:
     return frozenset(names)
 
 
-def _amounts(usage: wire.Usage) -> tuple[int, int]:
+def _amounts(usage: _Usage) -> tuple[int, int]:
     """Nanocores and bytes. metrics-server's usual units need no general parser."""
-    cpu, memory = usage.cpu, usage.memory
+    cpu, memory = str(usage.cpu), str(usage.memory)
     nanocores, kibibytes = cpu.removesuffix("n"), memory.removesuffix("Ki")
     if nanocores != cpu and kibibytes != memory:
         try:
@@ -84,25 +82,3 @@ def _amounts(usage: wire.Usage) -> tuple[int, int]:
         except msgspec.DecodeError:
             pass  # such as 1.5Ki
     return parse_nanos(cpu), whole_units(parse_nanos(memory))
-
-
-def samples(plural: Literal["pods", "nodes"], namespace: str = "", *, by_container: bool = False) -> Samples:
-    return Samples(plural=plural, namespace=namespace, by_container=by_container)
-
-
-async def fetch_samples(client: Client, listable: Samples) -> Store[Sample]:
-    try:
-        return await _fetch(client, listable)
-    except ClusterError as error:
-        if error.reason != "not_found":
-            raise
-    return await _fetch(client, msgspec.structs.replace(listable, api="/apis/metrics.k8s.io/v1"))
-
-
-async def _fetch(client: Client, listable: Samples) -> Store[Sample]:
-    action = listable.action("list")
-    store: Store[Sample] = {}
-    async with client.open(listable.path, action, listable.selectors, timing.RESPONSE) as response:
-        async for _ in pieces(chunks(response, action), partial(listable.put_page, store), action):
-            pass
-    return store

@@ -1,17 +1,12 @@
-"""The fields of the Kubernetes API that we read. msgspec skips the rest without building it."""
+"""The fields that objects of every kind have. msgspec skips what no schema names, without building it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import msgspec
 from msgspec import Raw, Struct, field
 
-from exporter.kube.http.errors import ClusterError
-from exporter.model.selectors import Taint, Toleration
-
-T = TypeVar("T")
+Item = TypeVar("Item")
 Quantities = dict[str, str | int | float]
 
 MALFORMED = (msgspec.DecodeError, ValueError, OverflowError, RecursionError)
@@ -31,8 +26,8 @@ class ListMeta(Wire, frozen=True):
     continue_token: str = field(name="continue", default="")
 
 
-class Page(Wire, frozen=True):
-    items: list[Raw] | None
+class Page(Struct, Generic[Item], frozen=True):
+    items: list[Item] | None
     metadata: ListMeta = ListMeta()
 
 
@@ -60,69 +55,20 @@ class Name(Wire, frozen=True):
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
 
-class Named(Wire, frozen=True):
+class Object(Wire, frozen=True):
+    """The base of every kind's schema."""
+
     metadata: Name
-
-
-class Owner(Wire, frozen=True):
-    kind: str
-    name: str
-    controller: bool = False
-
-
-class Annotations(Wire, frozen=True):
-    mirror: str | None = field(name="kubernetes.io/config.mirror", default=None)
-    source: str = field(name="kubernetes.io/config.source", default="api")
-    evict: str | None = field(name="descheduler.alpha.kubernetes.io/evict", default=None)
 
 
 class Metadata(Name, frozen=True):
     uid: str = ""
-    creation_timestamp: datetime | None = None
     deletion_timestamp: str | None = None
     labels: dict[str, str] = {}
-    annotations: Annotations = Annotations()
-    owner_references: tuple[Owner, ...] = ()
 
 
-class Resources(Wire, frozen=True):
-    requests: Quantities = {}
-    limits: Quantities = {}
-
-
-class Container(Wire, frozen=True):
-    name: str
-    resources: Resources = Resources()
-    restart_policy: str = ""
-
-
-class Volume(Wire, frozen=True):
-    empty_dir: Present | None = None
-    host_path: Present | None = None
-
-
-class PodSpec(Wire, frozen=True):
-    containers: tuple[Container, ...]
-    init_containers: tuple[Container, ...] = ()
-    resources: Resources = Resources()
-    overhead: Quantities = {}
-    node_name: str = ""
-    priority: int = 0
-    tolerations: tuple[Toleration, ...] = ()
-    volumes: tuple[Volume, ...] = ()
-    scheduling_gates: tuple[Present, ...] = ()
-    resource_claims: tuple[Present, ...] = ()
-
-
-class ContainerState(Wire, frozen=True):
-    running: Present | None = None
-
-
-class ContainerStatus(Wire, frozen=True):
-    name: str
-    state: ContainerState = ContainerState()
-    resources: Resources | None = None
-    allocated_resources: Quantities = {}
+class Labelled(Object, frozen=True):
+    metadata: Metadata
 
 
 class Condition(Wire, frozen=True):
@@ -132,98 +78,8 @@ class Condition(Wire, frozen=True):
     last_transition_time: str | None = None
 
 
-class PodStatus(Wire, frozen=True):
-    phase: str = ""
-    qos_class: str = ""
-    conditions: tuple[Condition, ...] = ()
-    container_statuses: tuple[ContainerStatus, ...] = ()
-    init_container_statuses: tuple[ContainerStatus, ...] = ()
-    resources: Resources | None = None
-    allocated_resources: Quantities = {}
-    resize: str = ""
-
-
-class Pod(Wire, frozen=True):
-    metadata: Metadata
-    spec: PodSpec
-    status: PodStatus = PodStatus()
-
-
-class Binding(Wire, frozen=True):
-    node_name: str = ""
-
-
-class Placed(Wire, frozen=True):
-    """What may be saved of an object that could not be read."""
-
-    metadata: Name
-    spec: Binding = Binding()
-
-
-class NodeSpec(Wire, frozen=True):
-    unschedulable: bool = False
-    taints: tuple[Taint, ...] = ()
-
-
-class NodeStatus(Wire, frozen=True):
-    capacity: Quantities = {}
-    allocatable: Quantities = {}
-    conditions: tuple[Condition, ...] = ()
-
-
-class Node(Wire, frozen=True):
-    metadata: Metadata
-    spec: NodeSpec = NodeSpec()
-    status: NodeStatus = NodeStatus()
-
-
-class Namespace(Wire, frozen=True):
-    metadata: Metadata
-
-
-class Usage(Wire, frozen=True):
-    cpu: str
-    memory: str
-
-
-class ContainerUsage(Wire, frozen=True):
-    usage: Usage
-    name: str = ""
-
-
-class SampleMetadata(Name, frozen=True):
-    annotations: dict[str, str] | None = None
-
-
-class Metrics(Wire, frozen=True):
-    """Of a node, with `usage`, or of a pod, with `containers`."""
-
-    metadata: SampleMetadata
-    timestamp: str
-    window: str = ""
-    usage: Usage | None = None
-    containers: list[ContainerUsage] | None = None
-
-
-class MetricsPage(Wire, frozen=True):
-    items: list[Metrics]
-
-
-decode_page = msgspec.json.Decoder(Page).decode
-
-
-@contextmanager
-def reading_reply(action: str) -> Iterator[None]:
-    """What is malformed in here is the server's fault."""
-    try:
-        yield
-    except MALFORMED:
-        raise ClusterError("bad_response", f"cannot {action}: the answer is not Kubernetes JSON") from None
-
-
-def decode_reply(body: bytes | Raw, kind: type[T], action: str) -> T:
-    with reading_reply(action):
-        return msgspec.json.decode(body, type=kind)
+def is_true(conditions: tuple[Condition, ...], name: str) -> bool:
+    return any(each.type == name and each.status == "True" for each in conditions)
 
 
 def seconds(timestamp: str) -> int:

@@ -1,17 +1,19 @@
 """Paged lists, with little in memory however many clusters list at once."""
 
 import asyncio
-import contextlib
-from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager
+from functools import partial
 from typing import Generic, TypeVar
 from weakref import WeakKeyDictionary
 
-from exporter.kube import limits, timing
+from msgspec import Raw
+
+from exporter.kube import limits
 from exporter.kube.http.client import Client, chunks
-from exporter.kube.http.errors import ClusterError
-from exporter.kube.kinds import wire
-from exporter.kube.kinds.kind import Listable, Store
-from exporter.kube.sync.split_list import pieces
+from exporter.kube.http.errors import ClusterError, decode_reply, ignoring, too_large
+from exporter.kube.kinds.kind import ListRequest, Store
+from exporter.kube.sync.split_list import split_list
+from exporter.tasks import slot_of
 
 Record = TypeVar("Record")
 
@@ -19,74 +21,105 @@ _FIRST_PAGE = 100  # within the limit of a response even if every object is as l
 _LONGEST_PAGE = 5000
 _PAGES_OF_A_LIST_AT_ONCE = 2
 _PAGES_OF_ALL_LISTS_AT_ONCE = 8
+_SLOT_SECONDS = 1
 
-_turns: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
+_slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
 
 
-async def list_all(client: Client, listable: Listable[Record]) -> tuple[Store[Record], str]:
+async def list_all(client: Client, request: ListRequest[Record]) -> tuple[Store[Record], str]:
     """Every object, and the version to watch from. Raises ClusterError rather than give a part."""
+    kind = request.kind
     try:
-        return await _Listing(client, listable, _LONGEST_PAGE).run()
+        if request.name:
+            return await _get(client, request), ""
+        for version in kind.versions[:-1]:
+            with ignoring("not_found"):
+                return await _list(client, request, version)
+        return await _list(client, request, kind.versions[-1])
     except ClusterError as error:
-        if error.reason != "too_large":
+        if not kind.served_by or error.reason not in ("not_found", "server_error"):
+            raise
+        advice = f"check that {kind.served_by} is installed and running"
+        raise ClusterError(error.reason, error.problem.cause, error.retry_after, advice) from None
+
+
+async def _get(client: Client, request: ListRequest[Record]) -> Store[Record]:
+    store: Store[Record] = {}
+    with ignoring("not_found"):
+        body = await client.get(request.path(), request.action())
+        request.kind.put(store, decode_reply(body, Raw, request.action()))
+    return store
+
+
+async def _list(client: Client, request: ListRequest[Record], version: str) -> tuple[Store[Record], str]:
+    listing = _Listing(client, request, version, _LONGEST_PAGE)
+    try:
+        return await listing.run()
+    except ClusterError as error:
+        if error.reason != "too_large" or not listing.can_shrink:
             raise
     # Small objects had led us to ask for too many of the large ones.
-    return await _Listing(client, listable, _FIRST_PAGE).run()
+    return await _Listing(client, request, version, _FIRST_PAGE).run()
 
 
 class _Listing(Generic[Record]):
     """A page begins with the token of the next, so the server can work on that one while we read this."""
 
-    def __init__(self, client: Client, listable: Listable[Record], longest_page: int) -> None:
-        self._client, self._listable, self._longest_page = client, listable, longest_page
-        self._action = listable.action("list")
+    def __init__(self, client: Client, request: ListRequest[Record], version: str, longest_page: int) -> None:
+        self._client, self._request, self._longest_page = client, request, longest_page
+        self._path, self._action = request.path(version), request.action()
         self._store: Store[Record] = {}
         self._version = ""
-        self._tokens: set[str] = set()
+        self._items = 0
+        self._tokens: set[int] = set()
         self._under_way = asyncio.Semaphore(_PAGES_OF_A_LIST_AT_ONCE)
         self._pages = asyncio.TaskGroup()
+
+    @property
+    def can_shrink(self) -> bool:
+        """Whether shorter pages could keep it within the limits."""
+        return 0 < len(self._tokens) <= limits.PAGES and self._items <= limits.OBJECTS
 
     async def run(self) -> tuple[Store[Record], str]:
         try:
             async with self._pages:
-                self._pages.create_task(self._read_page({"limit": str(_FIRST_PAGE)}))
+                self._pages.create_task(self._read_page(_FIRST_PAGE))
         except ExceptionGroup as failures:
+            self._store = {}  # the error's traceback would keep it
             raise failures.exceptions[0] from None
         return self._store, self._version
 
-    async def _read_page(self, paging: dict[str, str]) -> None:
-        listable, action = self._listable, self._action
+    async def _read_page(self, limit: int, token: str = "") -> None:
+        kind, action = self._request.kind, self._action
+        paging = {"continue": token} if token else {}
+        if kind.follow != "usage":
+            paging["limit"] = str(limit)
+        query = self._request.selectors | paging
         async with (
             self._under_way,
-            self._client.open(
-                listable.path, action, listable.selectors | paging, timing.RESPONSE
-            ) as response,
-            _turn(),
+            self._client.open(self._path, action, query, self._client.timing.response) as response,
+            _slot(),
         ):
-            async for piece, size in pieces(chunks(response, action), wire.decode_page, action):
-                items = piece.items or ()
-                self._version = self._version or piece.metadata.resource_version
-                if token := piece.metadata.continue_token:
-                    would_fill_a_page = len(items) * limits.PAGE_WANTED // size
-                    self._ask_for_next(token, would_fill_a_page or int(paging["limit"]))
-                listable.put_all(self._store, items)
+            read = partial(kind.put_page, self._store)
+            async for (metadata, count), size in split_list(chunks(response, action), read, action):
+                self._version = self._version or metadata.resource_version
+                self._items += count
+                if self._items > limits.OBJECTS:
+                    raise too_large(action, f"the list has over {limits.OBJECTS:,} objects")
+                if metadata.continue_token:
+                    would_fill_a_page = count * limits.PAGE_WANTED // size
+                    self._ask_for_next(metadata.continue_token, would_fill_a_page or limit)
 
     def _ask_for_next(self, token: str, limit: int) -> None:
-        if token in self._tokens:
+        if hash(token) in self._tokens:
             raise ClusterError("bad_response", f"cannot {self._action}: the pages go in a circle")
-        self._tokens.add(token)
-        self._pages.create_task(
-            self._read_page({"limit": str(min(limit, self._longest_page)), "continue": token})
-        )
+        self._tokens.add(hash(token))
+        if len(self._tokens) > limits.PAGES:
+            raise too_large(self._action, f"the list has over {limits.PAGES:,} pages")
+        self._pages.create_task(self._read_page(min(limit, self._longest_page), token))
 
 
-@contextlib.asynccontextmanager
-async def _turn() -> AsyncIterator[None]:
-    """Others' pages wait in their sockets meanwhile. A slow page goes on, but gives up its place."""
-    loop = asyncio.get_running_loop()
-    turns = _turns.setdefault(loop, asyncio.Semaphore(_PAGES_OF_ALL_LISTS_AT_ONCE))
-    with contextlib.ExitStack() as place:
-        await turns.acquire()
-        place.callback(turns.release)
-        place.callback(loop.call_later(timing.PAGE_TURN, place.close).cancel)
-        yield
+def _slot() -> AbstractAsyncContextManager[None]:
+    """At most eight pages are read at once. A slow page goes on, but gives up its slot after 1 s."""
+    slots = _slots.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(_PAGES_OF_ALL_LISTS_AT_ONCE))
+    return slot_of(slots, _SLOT_SECONDS)

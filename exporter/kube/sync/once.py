@@ -2,52 +2,56 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
 from typing import Any
 
 from exporter.kube.http.client import Client
 from exporter.kube.http.errors import ClusterError, from_transport
-from exporter.kube.kinds.kind import Listable, Store
-from exporter.kube.kinds.table import snapshot_of
-from exporter.kube.kinds.usage import Samples, fetch_samples
+from exporter.kube.kinds.kind import ListRequest, Store
+from exporter.kube.kinds.scope import Requests
 from exporter.kube.sync.listing import list_all
+from exporter.kube.sync.server import server_minor, skip_reason
 from exporter.kube.sync.source import Backoff
 from exporter.model.health import Problem
-from exporter.model.records import Snapshot, Source
+from exporter.model.snapshot import Outcome, Snapshot, snapshot_of
 
 _RETRIES = 2
 _LONGEST_WAIT = 10
 
 
 async def read_once(
-    client: Client, listables: Sequence[tuple[Source, Listable[Any]]], seconds: float | None = None
-) -> tuple[Snapshot, dict[Source, Problem]]:
-    """All sources at the same time. One that fails is left out, and its problem returned."""
-    results = await asyncio.gather(*(_read_in_time(client, listable, seconds) for _, listable in listables))
-    outcomes = [(source, result) for (source, _), result in zip(listables, results, strict=True)]
-    problems = {source: result for source, result in outcomes if isinstance(result, Problem)}
-    stores = [(s, result) for s, result in outcomes if s not in problems and not isinstance(result, Problem)]
-    return snapshot_of(time.time() + client.clock_offset, stores), problems
+    client: Client, requests: Requests, seconds: float | None = None
+) -> tuple[Snapshot, list[Problem]]:
+    """All sources at the same time. Also gives what went wrong with those that are not to be skipped."""
+    results = await asyncio.gather(*(_outcome(client, request, seconds) for request in requests))
+    outcomes = [outcome for outcome, _ in results]
+    snapshot = snapshot_of(time.time() + client.clock_offset, outcomes)
+    # The version matters only while a pod is being resized.
+    if any(pod.template.since_1_37 for pod in snapshot.pods):
+        snapshot = snapshot_of(snapshot.now, outcomes, await server_minor(client))
+    return snapshot, [outcome.problem for outcome, failed in results if failed and outcome.problem]
 
 
-async def _read_in_time(
-    client: Client, listable: Listable[Any], seconds: float | None
-) -> Store[Any] | Problem:
+async def _outcome(client: Client, request: ListRequest[Any], seconds: float | None) -> tuple[Outcome, bool]:
+    source, namespace = request.kind.source, request.namespace
     try:
-        return await asyncio.wait_for(_read(client, listable), seconds or None)
-    except TimeoutError as error:
-        return from_transport(error, listable.action("list"), client.access.address).problem
+        return Outcome(
+            source, namespace, await asyncio.wait_for(_read(client, request), seconds or None)
+        ), False
+    except TimeoutError as timeout:
+        error = from_transport(timeout, request.action(), client.access.address)
+    except ClusterError as failure:
+        error = failure
+    skipped = await skip_reason(client, request, error)
+    return Outcome(source, namespace, {} if skipped == "not_served" else None, error.problem), not skipped
 
 
-async def _read(client: Client, listable: Listable[Any]) -> Store[Any] | Problem:
+async def _read(client: Client, request: ListRequest[Any]) -> Store[Any]:
     backoff = Backoff()
     while True:
         try:
-            if isinstance(listable, Samples):
-                return await fetch_samples(client, listable)
-            return (await list_all(client, listable))[0]
+            return (await list_all(client, request))[0]
         except ClusterError as error:
             passes = error.reason in ("throttled", "expired") and error.retry_after <= _LONGEST_WAIT
             if not passes or backoff.failures == _RETRIES:
-                return error.problem
+                raise
             await asyncio.sleep(backoff.next_delay(error.retry_after))

@@ -1,27 +1,81 @@
-"""Keeps the latest samples of pods or of nodes."""
+"""Sources that are listed again and again: kinds that change slowly, and usage."""
 
+import asyncio
 import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from msgspec import structs
 
 from exporter.kube.http.client import Client
 from exporter.kube.http.errors import ClusterError
-from exporter.kube.kinds.usage import Samples, fetch_samples
-from exporter.kube.sync.source import Feed
+from exporter.kube.kinds.kind import ListRequest, Store
+from exporter.kube.sync.listing import list_all
+from exporter.kube.sync.source import Source
 from exporter.model.records import Sample
+from exporter.tasks import now, slot_of
+
+Record = TypeVar("Record")
+
+_CLOCK_TOLERANCE = 5
+_TURN_SECONDS = 5
 
 
-class Poll(Feed[Sample]):
-    listable: Samples
+class Poller(Source[Record]):
+    def __init__(
+        self, cluster: str, request: ListRequest[Record], changed: Callable[[], None], turn: asyncio.Semaphore
+    ) -> None:
+        """The pollers of a cluster share one `turn`, and so one connection."""
+        super().__init__(cluster, request, changed)
+        self._turn = turn
+
+    async def _sync(self, client: Client) -> None:
+        async with slot_of(self._turn, _TURN_SECONDS):
+            store, _ = await list_all(client, self.request)
+        # Unchanged records keep their identity, which lets the arithmetic keep what it made of them.
+        self.store = self.store if store == self.store else store
+        self._backoff.failures = 0
+        self._note_success()
+        self._go_up()
+        await asyncio.sleep(client.timing.poll)
+
+
+class UsagePoller(Source[Sample]):
+    """It has no loop of its own: the refresh asks for each poll."""
+
     _not_before = 0.0
+
+    def __init__(self, cluster: str, request: ListRequest[Sample], changed: Callable[[], None]) -> None:
+        super().__init__(cluster, request, changed)
+        self._ahead: dict[str, tuple[int, int]] = {}
 
     async def poll(self, client: Client) -> None:
         """Does nothing while it is backing off."""
-        if time.monotonic() < self._not_before:
+        if now() < self._not_before:
             return
         try:
-            self.store = await fetch_samples(client, self.listable)
+            store, _ = await list_all(client, self.request)
         except ClusterError as error:
-            self._not_before = time.monotonic() + self._backoff.next_delay(error.retry_after)
-            self.fail(error)
-        else:
-            self._backoff.failures = 0
-            self._succeed()
+            self._not_before = now() + self._after_failure(error)
+            return
+        self._ahead = date_back(store, time.time() + client.clock_offset, self._ahead)
+        self.store, self._backoff.failures = store, 0
+        self._note_success()
+        self._go_up()
+
+
+def date_back(
+    store: Store[Sample], present: float, earlier: dict[str, tuple[int, int]]
+) -> dict[str, tuple[int, int]]:
+    """Dates each sample from the future to when it was first seen, so that it ages like any other.
+
+    Gives the stamp and the new date of each, which is `earlier` at the next poll.
+    """
+    latest, ahead = present + _CLOCK_TOLERANCE, {}
+    for key, sample in store.items():
+        if type(sample) is Sample and (sample.time > latest or key in earlier):
+            stamp, seen = earlier.get(key, (0, 0))
+            if stamp == sample.time or sample.time > latest:
+                ahead[key] = (stamp, seen) if stamp == sample.time else (sample.time, int(present))
+                store[key] = structs.replace(sample, time=ahead[key][1])
+    return ahead

@@ -1,37 +1,49 @@
-"""Tries each right that reading a cluster needs, at the least cost to it."""
+"""Tries each permission that reading a cluster needs, at the least cost to it."""
 
 from typing import Any
 
-from exporter.kube import timing
+from msgspec import Raw, Struct
+
 from exporter.kube.http.client import Client
-from exporter.kube.http.errors import ClusterError
+from exporter.kube.http.errors import ClusterError, decode_reply
 from exporter.kube.kinds import wire
-from exporter.kube.kinds.kind import Listable
-from exporter.kube.kinds.usage import Samples, fetch_samples
-from exporter.model.health import Problem
+from exporter.kube.kinds.kind import ListRequest
+from exporter.kube.sync.listing import list_all
+from exporter.kube.sync.server import skip_reason
+from exporter.model.health import Problem, Skip
 
 
-async def probe(client: Client, listable: Listable[Any]) -> dict[str, Problem | None]:
-    """For each action, such as `watch pods`, what stands in its way."""
-    outcomes: dict[str, Problem | None] = {}
-    for verb in ("list",) if isinstance(listable, Samples) else ("list", "watch"):
-        action = listable.action(verb)
-        outcomes[action] = None
+class Finding(Struct, frozen=True):
+    request: ListRequest[Any]
+    verb: str
+    problem: Problem | None = None
+    skipped: Skip | None = None
+    is_empty: bool = False
+
+
+async def probe(client: Client, request: ListRequest[Any]) -> list[Finding]:
+    findings = []
+    for verb in request.kind.verbs:
         try:
-            if isinstance(listable, Samples):
-                await fetch_samples(client, listable)
-            elif verb == "list":
-                wire.decode_reply(await client.get(listable.path, action, {"limit": 1}), wire.Page, action)
-            else:
-                query = {
-                    "watch": "true",
-                    "timeoutSeconds": "1",
-                    "fieldSelector": "metadata.name=kubecap-check",
-                }
-                async with client.open(listable.path, action, query, timing.RESPONSE):
-                    pass
+            findings.append(Finding(request, verb, is_empty=await _try(client, request, verb)))
         except ClusterError as error:
-            outcomes[action] = error.problem
-            if error.reason != "forbidden":
+            findings.append(Finding(request, verb, error.problem, await skip_reason(client, request, error)))
+            if error.reason != "forbidden" or request.optional:
                 break
-    return outcomes
+    return findings
+
+
+async def _try(client: Client, request: ListRequest[Any], verb: str) -> bool:
+    """Whether a list was empty."""
+    action = request.action(verb)
+    if verb == "watch":
+        # With no version, a watch would begin with every object that it selects.
+        fields = ",".join(filter(None, (request.selectors.get("fieldSelector"), "metadata.name=-")))
+        query = {"watch": "true", "timeoutSeconds": "1", "fieldSelector": fields}
+        async with client.open(request.path(), action, query, client.timing.response):
+            return False
+    if request.kind.follow != "watch":
+        return not (await list_all(client, request))[0]
+    body = await client.get(request.path(), action, request.selectors | {"limit": "1"})
+    page = decode_reply(body, wire.Page[Raw], action)
+    return not (page.items or page.metadata.continue_token)

@@ -1,164 +1,209 @@
-"""Keeps a whole, current copy of one kind of object: list, then watch."""
+"""Keeps a whole, current copy of one kind of object: list, then watch.
+
+A watch comes from the API server's cache, which can stall or outlive a restore of etcd. So before each
+watch a consistent read gives the cluster's present version, and only a watch that reaches it is believed.
+"""
 
 import asyncio
 import logging
 import math
 import random
-import time
 from typing import TypeVar
 
-from exporter.kube import timing
+from msgspec import Raw
+
+from exporter.kube import limits
 from exporter.kube.http.client import Client, Query
-from exporter.kube.http.errors import ClusterError, from_status
+from exporter.kube.http.errors import ClusterError, decode_reply, from_status, too_large
 from exporter.kube.kinds import wire
-from exporter.kube.kinds.kind import Watchable
+from exporter.kube.kinds.kind import Store
 from exporter.kube.sync.events import event_batches
 from exporter.kube.sync.listing import list_all
-from exporter.kube.sync.source import Feed
+from exporter.kube.sync.server import server_minor
+from exporter.kube.sync.source import Source
+from exporter.tasks import now
 
 Record = TypeVar("Record")
 
 log = logging.getLogger(__name__)
 
+_GRACE_SECONDS = 10
+"""How long past its timeoutSeconds a watch may stay open."""
+_SETTLED_SECONDS = 1
+"""A watch that ends empty sooner than this has failed."""
+_FROZEN_SECONDS = 40
+"""Each API server renews a Lease every 10 s, so no cluster's version stands still for this long."""
+_LISTS_FROM_CACHE_SINCE = 31
+_NOTHING_FROM_THE_CACHE = {"resourceVersion": "0", "fieldSelector": "metadata.name=-", "limit": "1"}
 
-class Reflector(Feed[Record]):
-    listable: Watchable[Record]
+
+class Reflector(Source[Record]):
+    minor = 0
+    """The API server's version."""
     _version = ""
     """Where to watch from. Empty when only a new list can be trusted."""
+    _checkpoint = (0, 0.0)
+    """The cluster's version by the last consistent read, and when that was."""
+    _moved_at = 0.0
+    _confirmed_at = -math.inf
+    """The store is known to have every change up to this moment."""
     _watch_failed = False
-    _heard = False
-    """Whether the current watch has brought an event or a bookmark."""
-    _next_silent_relist = 0.0
-    _same_server_until = 0.0
-    """While watches follow a list with no break, the address cannot have come to mean another cluster."""
 
     async def run(self, client: Client) -> None:
         self._version = ""
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._notice_silence(), name=f"{client.cluster} {self.source} silence")
-            while True:
-                try:
-                    await self._follow(client)
-                except ClusterError as error:
-                    # After anything but throttling, the address may lead to another cluster than before.
-                    self._same_server_until = 0
-                    if error.reason != "throttled":
-                        self._version = ""
-                    # One expired version is routine.
-                    if error.reason != "expired" or self._backoff.failures:
-                        self.fail(error)
-                    await asyncio.sleep(self._backoff.next_delay(error.retry_after))
+            tasks.create_task(self._notice_silence(client))
+            await super().run(client)
 
-    async def _notice_silence(self) -> None:
-        while True:
-            await asyncio.sleep(timing.SILENCE - self.age if self.up else timing.SILENCE)
-            if self.up and self.age >= timing.SILENCE:
-                self.fail(ClusterError("timeout", f"no news of {self.listable.plural} for {self.age:.0f} s"))
-
-    async def _follow(self, client: Client) -> None:
-        if not self._version or await self._is_rewound(client):
+    async def _sync(self, client: Client) -> None:
+        # A healthy watch confirms the moment at which it began, so the store is never older than one watch.
+        is_overdue = now() - self._confirmed_at > 1.25 * client.timing.watch
+        if not self._version or is_overdue or not await self._check_version(client):
             await self._relist(client)
-        await self._watch_for_a_while(client)
-        if not self._heard:
-            await self._explain_silence(client)
+        await self._watch(client)
 
-    async def _watch_for_a_while(self, client: Client) -> None:
-        # Even if a proxy drops bookmarks, this watch ends in time for a list to confirm what we have.
-        seconds = random.uniform(timing.WATCH_SHORTEST, timing.WATCH_LONGEST)  # noqa: S311 - jitter
-        if self.up:
-            seconds = max(min(seconds, timing.WATCH_LONGEST - self.age), 2 * timing.WATCH_SETTLED)
-        started = time.monotonic()
-        self._watch_failed = True
-        await self._watch(client, math.ceil(seconds))
-        lasted = time.monotonic() - started
-        if not self._heard and lasted < timing.WATCH_SETTLED:
-            raise ClusterError("bad_response", f"cannot {self.listable.action('watch')}: it ends at once")
-        self._watch_failed = False
-        if lasted < timing.WATCH_SETTLED:
-            await asyncio.sleep(timing.BACKOFF_FIRST)
-        if lasted < seconds:  # it was cut, and the next connection may reach another server
-            self._same_server_until = 0
-
-    async def _explain_silence(self, client: Client) -> None:
-        """Either nothing has changed, or the watch cannot be trusted and a new list is due."""
-        if time.monotonic() < self._same_server_until and await self._is_merely_quiet(client):
-            self._succeed()
-        elif time.monotonic() >= self._next_silent_relist:
-            self._next_silent_relist = time.monotonic() + timing.SILENT_RELIST_SPACING
+    def _after_failure(self, error: ClusterError) -> float:
+        # After anything but throttling, the address may lead to another cluster than before.
+        if error.reason != "throttled":
             self._version = ""
+        if error.reason == "expired" and not self._backoff.failures:  # once is routine
+            return self._backoff.next_delay()
+        return super()._after_failure(error)
+
+    def _time_left(self, client: Client) -> float:
+        """Until a source that confirms nothing is down: two watches, and time for a list."""
+        return self._confirmed_at + 2 * (client.timing.watch + _GRACE_SECONDS) + 5 - now()
+
+    async def _notice_silence(self, client: Client) -> None:
+        while True:
+            await asyncio.sleep(max(self._time_left(client), 1) if self.up else _GRACE_SECONDS)
+            if self.up and self._time_left(client) <= 0:
+                age = now() - self._confirmed_at
+                self.fail(ClusterError("timeout", f"no news of {self.request.kind.plural} for {age:.0f} s"))
 
     async def _relist(self, client: Client) -> None:
         self._version = ""
-        store, version = await list_all(client, self.listable)
+        cached, self.minor = await asyncio.gather(
+            self._version_of(client, _NOTHING_FROM_THE_CACHE), server_minor(client)
+        )
+        store, version = await list_all(client, self.request)
         if not version:
-            raise ClusterError(
-                "bad_response", f"cannot {self.listable.action('list')}: the list has no version"
-            )
-        self.store, self._version = store, version
+            raise ClusterError("bad_response", f"cannot {self.request.action()}: the list has no version")
+        if cached > _number(version):
+            raise self._distrust("the API server's cache is ahead of etcd", client)
+        await self._note_checkpoint(client, _number(version))
+        self.store, self._version, self._confirmed_at = store, version, now()
         log.debug("listed %d", len(store), extra=self._log_fields)
-        self._same_server_until = time.monotonic() + timing.QUIET_RELIST
-        self._data_is_current()
+        self._note_success()
         # Where lists work and watches do not, `up` would flap if each list raised it.
         if not self._watch_failed:
             self._go_up()
 
-    async def _is_rewound(self, client: Client) -> bool:
-        """Whether the server is behind us. If it were, its new events would land on our old objects."""
-        return await self._version_of(client, {"limit": 1}) < _rank(self._version)
+    async def _check_version(self, client: Client) -> bool:
+        """False if the server is behind us. Its new events would then land on our old objects."""
+        present = await self._version_of(client, {"limit": 1})
+        if present < _number(self._version):
+            return False
+        await self._note_checkpoint(client, present)
+        self._confirm()
+        return True
 
-    async def _is_merely_quiet(self, client: Client) -> bool:
-        """Whether the server has seen no change since our version. On older etcd it is then silent."""
-        nothing_from_the_cache = {"resourceVersion": "0", "fieldSelector": "metadata.name=-", "limit": "1"}
-        theirs = await self._version_of(client, nothing_from_the_cache)
-        return theirs != _rank("") and theirs <= _rank(self._version)
+    async def _note_checkpoint(self, client: Client, version: int) -> None:
+        if version != self._checkpoint[0] or not version:
+            self._moved_at = now()
+        self._checkpoint = version, now()
+        if now() - self._moved_at >= _FROZEN_SECONDS and self.minor >= _LISTS_FROM_CACHE_SINCE:
+            # Here even consistent reads come from the cache, which stands still until etcd catches up with
+            # it, and then carries on with what the restore undid. Only a restart of the server mends that.
+            error = self._distrust("the API server's cache stands still, as after a restore of etcd", client)
+            self.fail(error)
+            await self._wait_for_restart(client)
+            raise error
 
-    async def _version_of(self, client: Client, query: Query) -> tuple[int, str]:
-        action = self.listable.action("list")
-        body = await client.get(self.listable.path, action, query)
-        return _rank(wire.decode_reply(body, wire.Page, action).metadata.resource_version)
+    def _distrust(self, cause: str, client: Client) -> ClusterError:
+        self.store = None
+        return ClusterError("inconsistent", f"cannot {self.request.action()}: {cause}", client.timing.watch)
 
-    async def _watch(self, client: Client, seconds: int) -> None:
-        action = self.listable.action("watch")
+    async def _wait_for_restart(self, client: Client) -> None:
+        """Which shows as a watch that ends early."""
+        seconds, action = math.ceil(client.timing.watch), self.request.action("watch")
+        query = {"watch": "true", "timeoutSeconds": str(seconds), "fieldSelector": "metadata.name=-"}
+        while True:
+            started = now()
+            async with client.open(self.request.path(), action, query, seconds + _GRACE_SECONDS) as response:
+                async for _ in event_batches(response, action):
+                    pass
+            if now() - started < seconds - _SETTLED_SECONDS:
+                return
+
+    def _confirm(self) -> None:
+        version, seen_at = self._checkpoint
+        if version and _number(self._version) >= version:
+            self._confirmed_at = max(self._confirmed_at, seen_at)
+
+    async def _version_of(self, client: Client, query: Query) -> int:
+        action = self.request.action()
+        body = await client.get(self.request.path(), action, {**self.request.selectors, **query})
+        return _number(decode_reply(body, wire.Page[Raw], action).metadata.resource_version)
+
+    async def _watch(self, client: Client) -> None:
+        seconds = math.ceil(client.timing.watch * random.uniform(0.75, 1))  # noqa: S311 - jitter
+        started, version = now(), self._version
+        self._watch_failed = True
+        await self._follow_events(client, seconds)
+        lasted = now() - started
+        if lasted < _SETTLED_SECONDS and self._version == version:
+            raise ClusterError("bad_response", f"cannot {self.request.action('watch')}: it ends at once")
+        self._watch_failed = False
+        if lasted < seconds / 6:
+            await asyncio.sleep(self._backoff.next_delay())
+        else:
+            self._backoff.failures = 0
+
+    async def _follow_events(self, client: Client, seconds: int) -> None:
+        action = self.request.action("watch")
         query: dict[str, str | int] = {
-            **self.listable.selectors,
+            **self.request.selectors,
             "watch": "true",
             "resourceVersion": self._version,
             "allowWatchBookmarks": "true",
             "timeoutSeconds": seconds,
         }
-        self._heard = False
-        async with client.open(self.listable.path, action, query, seconds + timing.WATCH_GRACE) as response:
-            settled = asyncio.get_running_loop().call_later(timing.WATCH_SETTLED, self._settle)
+
+        def go_up_if_current() -> None:
+            if self._time_left(client) > 0:
+                self._go_up()
+
+        async with client.open(self.request.path(), action, query, seconds + _GRACE_SECONDS) as response:
+            settled = asyncio.get_running_loop().call_later(_SETTLED_SECONDS, go_up_if_current)
             try:
                 async for events in event_batches(response, action):
                     for event in events:
-                        self._apply(event, action)
-                        self._heard = True
-                        self._succeed()
+                        self._apply(event, self.store if self.store is not None else {}, action)
+                    self._confirm()
+                    if self.up:
+                        self._note_success()
             finally:
                 settled.cancel()
 
-    def _settle(self) -> None:
-        self._backoff.failures = 0
-        if self.age < timing.SILENCE:
-            self._go_up()
-
-    def _apply(self, event: wire.Event, action: str) -> None:
+    def _apply(self, event: wire.Event, store: Store[Record], action: str) -> None:
         name: wire.Name | None = None
         if event.type in ("ADDED", "MODIFIED"):
-            name = self.listable.put(self.store, event.object)
+            name = self.request.kind.put(store, event.object)
+            if len(store) > limits.OBJECTS:
+                raise too_large(action, f"there are over {limits.OBJECTS:,} objects")
         elif event.type in ("DELETED", "BOOKMARK"):
-            name = wire.decode_reply(event.object, wire.Named, action).metadata
+            name = decode_reply(event.object, wire.Object, action).metadata
             if event.type == "DELETED":
-                self.store.pop(name.key, None)
+                store.pop(name.key, None)
         elif event.type == "ERROR":
-            status = wire.decode_reply(event.object, wire.Status, action)
+            status = decode_reply(event.object, wire.Status, action)
             raise from_status(status.code, action, status.details.retry_after_seconds)
         if name is None:
             raise ClusterError("bad_response", f"cannot {action}: an event makes no sense")
         self._version = name.resource_version or self._version
 
 
-def _rank(version: str) -> tuple[int, str]:
-    """Versions are numbers of any length."""
-    return len(version), version
+def _number(version: str) -> int:
+    """0 for a version that is no number. Nothing confirms such a watch, so it is listed again and again."""
+    return int(version) if version.isascii() and version.isdecimal() and len(version) < 100 else 0

@@ -1,103 +1,120 @@
 """Follows all the sources of one cluster."""
 
 import asyncio
-import contextlib
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any
 
 from exporter.kube.auth.cluster_config import ClusterConfig
 from exporter.kube.http.client import Client
-from exporter.kube.http.errors import ClusterError
-from exporter.kube.kinds.table import Scope, snapshot_of
-from exporter.kube.kinds.usage import Samples
-from exporter.kube.sync.poller import Poll
+from exporter.kube.kinds.kind import ListRequest
+from exporter.kube.kinds.scope import Requests
+from exporter.kube.sync.poller import Poller, UsagePoller
 from exporter.kube.sync.reflector import Reflector
-from exporter.kube.sync.source import Feed
+from exporter.kube.sync.source import Source
 from exporter.model.health import SourceStatus, Statuses
-from exporter.model.records import Snapshot, Source
+from exporter.model.snapshot import Snapshot, snapshot_of
+from exporter.tasks import spawn
+from exporter.timing import Timing
 
 
-class Reader:
-    def __init__(self, cluster: str, scope: Scope, changed: Callable[[], None]) -> None:
+class Sources:
+    def __init__(self, cluster: str, timing: Timing, changed: Callable[[], None]) -> None:
         """`changed` is called when a source goes up or down."""
-        self.scope = scope
-        self._cluster = cluster
-        self._feeds: list[Feed[Any]] = [
-            (Poll if isinstance(listable, Samples) else Reflector)(cluster, source, listable, changed)
-            for source, listable in scope.listables()
-        ]
+        self._cluster, self._timing, self._changed = cluster, timing, changed
         self._client: Client | None = None
-        self._due = {feed: asyncio.Event() for feed in self._feeds if isinstance(feed, Poll)}
-        self._polled = asyncio.Condition()
+        self._sources: dict[ListRequest[Any], Source[Any]] = {}
+        self._tasks: dict[Source[Any], asyncio.Task[None]] = {}
+        self._poll_turn = asyncio.Semaphore()
+
+    async def follow(self, access: ClusterConfig, requests: Requests) -> None:
+        """Sources that stay keep their data, and their watches too unless `access` has changed."""
+        before, client = self._sources, self._client
+        reconnects = client is None or client.access != access
+        await self._stop([each for key, each in before.items() if reconnects or key not in requests])
+        if client is None or reconnects:
+            self._client = Client(access, self._cluster, self._timing)
+            if client:
+                self._client.clock_offset = client.clock_offset
+                await client.close()
+        self._sources = {request: before.get(request) or self._new_source(request) for request in requests}
+        for source in self._sources.values():
+            if source not in self._tasks and not isinstance(source, UsagePoller):
+                self._start(source, source.run)
+
+    async def close(self) -> None:
+        await self._stop(list(self._tasks))
+        if self._client:
+            await self._client.close()
+
+    async def poll_usage(self, patience: float) -> None:
+        """A poll that takes longer than `patience` goes on, and is not started twice."""
+        pollers = [each for each in self._sources.values() if isinstance(each, UsagePoller)]
+        for poller in pollers:
+            if poller not in self._tasks or self._tasks[poller].done():
+                self._start(poller, poller.poll)
+        await asyncio.wait([self._tasks[poller] for poller in pollers], timeout=patience)
+
+    def retry_skipped(self) -> None:
+        for source in self._sources.values():
+            if source.skipped:
+                source.try_again.set()
 
     @property
     def tried(self) -> bool:
-        return all(feed.tried for feed in self._feeds)
+        """No figure waits for an optional source."""
+        return all(each.tried for each in self._sources.values() if not each.request.optional)
 
     @property
     def awaits_first_lists(self) -> bool:
         """Some are under way, and none has failed."""
-        mirrors = [feed for feed in self._feeds if isinstance(feed, Reflector)]
-        return not all(each.tried for each in mirrors) and not any(each.problem for each in mirrors)
-
-    @property
-    def _clock_offset(self) -> float:
-        return self._client.clock_offset if self._client else 0
-
-    async def run(self, access: ClusterConfig) -> None:
-        """Until cancelled. It can then run again with other credentials, and serves its data meanwhile."""
-        clock_offset = self._clock_offset
-        async with Client(access, self._cluster) as self._client, asyncio.TaskGroup() as tasks:
-            self._client.clock_offset = clock_offset
-            for feed in self._feeds:
-                name = f"{self._cluster} {feed.source}"
-                if isinstance(feed, Reflector):
-                    tasks.create_task(feed.run(self._client), name=name)
-                elif isinstance(feed, Poll):
-                    tasks.create_task(self._poll_when_due(feed, self._client), name=name)
-
-    async def sample(self, patience: float) -> None:
-        """Poll for usage. A poll that takes longer than `patience` goes on, and is not started twice."""
-        for due in self._due.values():
-            due.set()
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(patience), self._polled:
-                await self._polled.wait_for(lambda: not any(due.is_set() for due in self._due.values()))
-
-    async def _poll_when_due(self, poll: Poll, client: Client) -> None:
-        while True:
-            await self._due[poll].wait()
-            await poll.poll(client)
-            self._due[poll].clear()
-            async with self._polled:
-                self._polled.notify_all()
-
-    def fail(self, error: ClusterError) -> None:
-        for feed in self._feeds:
-            feed.fail(error)
+        needed = [each for each in self._reflectors() if not each.request.optional]
+        return not all(each.tried for each in needed) and not any(each.problem for each in needed)
 
     def snapshot(self, stale_after: float) -> Snapshot:
-        missing = {feed.source for feed in self._feeds if not feed.serves(stale_after)}
-        # Rows would change their labels a moment later.
-        if any(feed.source == "namespaces" and not feed.tried for feed in self._feeds):
-            missing.add("pods")
-        now = time.time() + self._clock_offset
-        return snapshot_of(now, [(f.source, f.store) for f in self._feeds if f.source not in missing])
+        offset = self._client.clock_offset if self._client else 0
+        outcomes = [each.outcome(stale_after) for each in self._sources.values()]
+        return snapshot_of(time.time() + offset, outcomes, max(each.minor for each in self._reflectors()))
 
     def statuses(self) -> Statuses:
-        by_source: dict[Source, list[Feed[Any]]] = {}
-        for feed in self._feeds:
-            by_source.setdefault(feed.source, []).append(feed)
-        return {source: _status(feeds) for source, feeds in by_source.items()}
+        by_name: dict[str, list[Source[Any]]] = {}
+        for request, source in self._sources.items():
+            if source.tried or not request.optional:
+                by_name.setdefault(request.kind.source, []).append(source)
+        return {name: _status(sources) for name, sources in by_name.items()}
+
+    def _reflectors(self) -> list[Reflector[Any]]:
+        return [each for each in self._sources.values() if isinstance(each, Reflector)]
+
+    def _new_source(self, request: ListRequest[Any]) -> Source[Any]:
+        if request.kind.follow == "poll":
+            return Poller(self._cluster, request, self._changed, self._poll_turn)
+        follower = Reflector if request.kind.follow == "watch" else UsagePoller
+        return follower(self._cluster, request, self._changed)
+
+    def _start(self, source: Source[Any], work: Callable[[Client], Coroutine[None, None, None]]) -> None:
+        if self._client:
+            name = f"{self._cluster} {source.request.kind.source}"
+            self._tasks[source] = spawn(source.surviving(work, self._client), name)
+
+    async def _stop(self, sources: Sequence[Source[Any]]) -> None:
+        tasks = [self._tasks.pop(source) for source in sources if source in self._tasks]
+        for task in tasks:
+            task.cancel()
+        if tasks:
+            await asyncio.wait(tasks)
 
 
-def _status(feeds: Sequence[Feed[Any]]) -> SourceStatus:
-    """A source that is read namespace by namespace is as well as the worst of them."""
+def _status(sources: Sequence[Source[Any]]) -> SourceStatus:
+    """A source that is read namespace by namespace is as well as the worst that is not skipped."""
+    read = [each for each in sources if not each.skipped]
+    if not read:
+        return SourceStatus(problem=sources[0].problem, skipped=sources[0].skipped)
     return SourceStatus(
-        up=all(feed.up for feed in feeds),
-        problem=next((feed.problem for feed in feeds if feed.problem), None),
-        last_success=min(feed.last_success or 0 for feed in feeds) or None,
-        errors=sum((feed.errors for feed in feeds), Counter()),
+        up=all(each.up for each in read),
+        problem=next((each.problem for each in read if each.problem), None),
+        last_success=min(each.last_success or 0 for each in read) or None,
+        errors=sum((each.errors for each in read), Counter()),
+        namespaces={each.request.namespace: each.up for each in read if each.request.namespace},
     )

@@ -11,14 +11,13 @@ from exporter.capacity.estimates import PodUsage
 from exporter.capacity.rollup import group
 from exporter.config.settings import Settings
 from exporter.fleet.report import Report
-from exporter.model.records import Source
 from exporter.model.selectors import Selector, matches
 from exporter.web.metrics_api.documents import Sampled
 
 Item = TypeVar("Item")
 
 _ITEMS_PER_TURN = 250
-_SOURCES: dict[str, tuple[Source, ...]] = {"pods": ("pods", "pod_usage"), "nodes": ("nodes", "node_usage")}
+_SOURCES: dict[str, tuple[str, ...]] = {"pods": ("pods", "pod_usage"), "nodes": ("nodes", "node_usage")}
 
 
 class Query(Struct, frozen=True):
@@ -68,7 +67,7 @@ class Search:
         cluster, key = report.cluster.name, f"{query.namespace}/{query.name}"
         async for turn in _in_turns(readings):
             yield [
-                Sampled(cluster, pod.template.namespace, pod.name, pod.template.labels, each.sample)
+                Sampled(cluster, pod.template.namespace, pod.name, pod.labels, each.sample)
                 for each in turn
                 if ((pod := each.pod).key == key or not query.name) and each.sample
             ]

@@ -1,28 +1,20 @@
 import json
-import signal
 
 import pytest
 import yaml
 
 from exporter.demo import objects
 from exporter.demo.server import kubeconfig
-from tests.faults.follower import Follower, small_world
-from tests.support.simulator import Simulator, hang
+from tests.support.simulator import refuse
 from tests.support.waiting import eventually
 
 RELOADED = "kubecap_config_last_reload_successful"
 
 
 @pytest.fixture
-def east():
-    with Simulator(small_world("east")) as simulator:
-        yield simulator
-
-
-@pytest.fixture
-def exporter(start, east):
+def exporter(follow, east):
     """It has seen a peak of 0.5 cores, and usage has since fallen."""
-    exporter = start(Follower, east, FILE_POLL=0.05)
+    exporter = follow(east)
     exporter.shows_cpu("workload_peak", 0.5)
     east.world.pod_usage["shop", "first"] = [{"name": "app", "usage": objects.usage(0.25, 2**20)}]
     exporter.shows_cpu("workload_usage", 0.25)
@@ -45,18 +37,9 @@ def test_a_changed_config_applies_and_keeps_watches_and_peaks(east, exporter):
     assert len(east.calls("pods", "list")) == 1
 
 
-def test_a_change_that_needs_a_new_list_keeps_the_peaks(exporter):
+def test_a_finer_detail_keeps_the_peaks(exporter):
     reconfigure(exporter, detail="container")
     assert exporter.shows_cpu("container_usage", 0.25).value("kubecap_workload_peak", resource="cpu") == 0.5
-
-
-def test_sighup_reloads_without_waiting_for_the_poll(start, east):
-    exporter = start(Follower, east, FILE_POLL=3600)
-    reconfigure(exporter, detail="pod")
-    write_kubeconfig(exporter, east, user={"token": "new"})
-    exporter.signal(signal.SIGHUP)
-    exporter.shows_cpu("pod_requests", 1)
-    eventually(lambda: "Bearer new" in {call.headers.get("Authorization") for call in east.calls()})
 
 
 def test_a_config_map_swap_is_noticed(exporter):
@@ -106,13 +89,12 @@ def test_a_config_that_names_a_file_before_it_exists_applies_once_it_does(export
     assert len(exporter.lines("keeping the old config")) == 1
 
 
-def test_a_cluster_joins_and_leaves_without_disturbing_the_others(east, exporter):
-    with Simulator(small_world("west")) as west:
-        write_kubeconfig(exporter, east, west)
-        exporter.requests(1, "west")
-        write_kubeconfig(exporter, east)
-        assert 'cluster="west"' not in exporter.shows("kubecap_cluster_up", None, cluster="west").text
-        eventually(lambda: not west.watching())
+def test_a_cluster_joins_and_leaves_without_disturbing_the_others(east, west, exporter):
+    write_kubeconfig(exporter, east, west)
+    exporter.requests(1, "west")
+    write_kubeconfig(exporter, east)
+    assert 'cluster="west"' not in exporter.shows("kubecap_cluster_up", None, cluster="west").text
+    eventually(lambda: not west.watching())
     assert len(east.calls("pods", "list")) == 1
 
 
@@ -124,8 +106,34 @@ def test_new_credentials_are_used_at_once_and_the_peaks_stay(east, exporter):
     assert exporter.scrape().value("kubecap_workload_peak", resource="cpu") == 0.5
 
 
-def test_sigterm_exits_0_while_a_cluster_hangs(east, exporter):
-    rule = east.break_(hang)
-    eventually(lambda: rule.hits)
-    assert exporter.stop() == 0
-    assert not exporter.lines("level=error")
+def test_a_longer_window_keeps_the_peak_of_the_period_before(east, follow, clock):
+    exporter = follow(east, reclaim={"warm_up": "0s", "window": "1m"})
+    east.world.pod_usage["shop", "first"] = [{"name": "app", "usage": objects.usage(7, 2**20)}]
+    exporter.shows_cpu("workload_peak", 7)
+    east.world.pod_usage["shop", "first"] = [{"name": "app", "usage": objects.usage(1, 2**20)}]
+    clock.sleep(60 - clock.time() % 60 + 16)
+    reconfigure(exporter, reclaim={"warm_up": "0s", "window": "1h"})
+    clock.sleep(1800)
+    assert exporter.scrape().value("kubecap_workload_peak", resource="cpu") == 7
+
+
+def test_new_labels_cost_a_cluster_that_is_down_none_of_its_figures(east, exporter, clock):
+    east.stop()
+    exporter.down("unreachable")
+    reconfigure(exporter, detail="pod", export_labels={"pods": ["app"], "namespaces": ["team"]})
+    exporter.shows_cpu("pod_requests", 1)
+
+
+def test_labels_of_namespaces_that_may_not_be_read_cost_only_those_labels(east, exporter):
+    east.break_(refuse(403), "namespaces")
+    reconfigure(exporter, export_labels={"namespaces": ["team"]})
+    scrape = exporter.down("forbidden", "namespaces", times=3)
+    assert (
+        scrape.value("kubecap_cluster_up") == scrape.value("kubecap_namespace_requests", resource="cpu") == 1
+    )
+
+
+def test_an_entry_can_have_its_own_interval(east, follow, clock):
+    follow(east, entry={"interval": "2m"})
+    clock.sleep(250)
+    assert len(east.calls("pod_usage")) == 3

@@ -1,0 +1,101 @@
+# Written by `make generate` from exporter/kube/kinds/table.py. Do not edit.
+kinds:
+- namespaced: true
+  required: true
+  rule:
+    apiGroups: ['']
+    resources: [pods]
+    verbs: [list, watch]
+  source: pods
+- namespaced: true
+  required: true
+  rule:
+    apiGroups: [metrics.k8s.io]
+    resources: [pods]
+    verbs: [list]
+  source: pod_usage
+- namespaced: false
+  required: true
+  rule:
+    apiGroups: ['']
+    resources: [nodes]
+    verbs: [list, watch]
+  source: nodes
+- namespaced: false
+  required: true
+  rule:
+    apiGroups: [metrics.k8s.io]
+    resources: [nodes]
+    verbs: [list]
+  source: node_usage
+- namespaced: false
+  required: false
+  rule:
+    apiGroups: ['']
+    resources: [namespaces]
+    verbs: [list, watch]
+  source: namespaces
+- namespaced: true
+  required: false
+  rule:
+    apiGroups: ['']
+    resources: [resourcequotas]
+    verbs: [list]
+  source: resourcequotas
+- namespaced: true
+  required: false
+  rule:
+    apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [list]
+  source: horizontalpodautoscalers
+- namespaced: false
+  required: false
+  rule:
+    apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list]
+  source: nodepools
+- namespaced: false
+  required: false
+  rule:
+    apiGroups: ['']
+    resourceNames: [cluster-autoscaler-status]
+    resources: [configmaps]
+    verbs: [get]
+  source: autoscaler_status
+- namespaced: false
+  required: false
+  rule:
+    apiGroups: [resource.k8s.io]
+    resources: [resourceslices]
+    verbs: [list]
+  source: resourceslices
+- namespaced: true
+  required: false
+  rule:
+    apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [list]
+  source: resourceclaims
+- namespaced: false
+  required: false
+  rule:
+    apiGroups: [resource.k8s.io]
+    resources: [deviceclasses]
+    verbs: [list]
+  source: deviceclasses
+- namespaced: false
+  required: false
+  rule:
+    apiGroups: [resource.k8s.io]
+    resources: [devicetaintrules]
+    verbs: [list]
+  source: devicetaintrules
+- namespaced: true
+  required: false
+  rule:
+    apiGroups: [autoscaling.k8s.io]
+    resources: [verticalpodautoscalers]
+    verbs: [list]
+  source: verticalpodautoscalers

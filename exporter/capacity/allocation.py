@@ -1,0 +1,102 @@
+"""The columns of `allocations` for any nodes and pods, in a form that adds up across clusters."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from msgspec import structs
+
+from exporter.capacity import rollup
+from exporter.capacity.estimates import PodUsage
+from exporter.capacity.nodes import NodeInfo, left_over, sum_nodes
+from exporter.capacity.rollup import PodUsages
+from exporter.model.quantity import NOTHING, SAMPLED, Amounts, nonzero
+from exporter.model.records import Sample
+from exporter.model.resources import PodResources
+
+Cells = Mapping[str, int | None]
+"""By resource. None is unknown, and makes any sum unknown. A missing key is none."""
+Columns = dict[str, Cells]
+"""A missing column is unknown for every resource."""
+
+
+def of_pods(pods: PodUsages, wanted: Sequence[str], *, is_sampled: bool) -> Columns:
+    columns: Columns = {"requested": rollup.requests(pods), "limit": nonzero(rollup.limits(pods))}
+    for column, formula in (("utilization", rollup.usage), ("idle", rollup.idle)):
+        if is_sampled and column in wanted:
+            columns[column] = _or_unknown(
+                formula(pods), SAMPLED if any(each.overdue for each in pods) else ()
+            )
+    return columns
+
+
+def with_nodes(columns: Columns, nodes: Sequence[NodeInfo]) -> Columns:
+    """Whatever is shown of their pods, all of them count against the nodes."""
+    whole = sum_nodes(nodes)
+    all_readable = all(each.totals.free for each in nodes)
+    # A pod that could not be read may ask for anything.
+    otherwise: Cells = dict.fromkeys(whole.allocatable, 0 if all_readable else None)
+    return {
+        **columns,
+        **{
+            name: {**otherwise, **{r: n for r, n in columns[name].items() if n}}
+            for name in ("requested", "limit")
+        },
+        **({"all_requests": whole.requests, "all_limits": whole.limits} if all_readable else {}),
+        "allocatable": whole.allocatable,
+        "schedulable": _or_unknown(whole.schedulable, whole.allocatable),
+        "reclaimable": _or_unknown(whole.reclaimable, SAMPLED if nodes else ()),
+    }
+
+
+def _or_unknown(amounts: Amounts, expected: Iterable[str]) -> Cells:
+    return {**dict.fromkeys(expected), **amounts}
+
+
+def add_up(parts: Sequence[Columns]) -> Columns:
+    if len(parts) == 1:
+        return parts[0]
+    return {
+        name: _sum([part[name] for part in parts]) for name in parts[0] if all(name in part for part in parts)
+    }
+
+
+def _sum(parts: Sequence[Cells]) -> Cells:
+    sums: dict[str, int | None] = {}
+    for part in parts:
+        for resource, amount in part.items():
+            so_far = sums.get(resource, 0)
+            sums[resource] = None if so_far is None or amount is None else so_far + amount
+    return sums
+
+
+def free_by_sums(columns: Columns, *, limits_count: bool) -> Cells:
+    """kubectl-view-allocations' Free. Unlike the gauge, it is of the row's sums, in any state."""
+    if "all_requests" not in columns:
+        return NOTHING
+    allocatable, requests, limits = (
+        {resource: amount or 0 for resource, amount in columns[name].items()}
+        for name in ("allocatable", "all_requests", "all_limits")
+    )
+    return left_over(allocatable, requests, limits if limits_count else NOTHING)
+
+
+def by_container(pod: PodUsage) -> Iterator[tuple[str, PodUsage]]:
+    """Each app container and sidecar, as if it were a pod of its own."""
+    sample = pod.sample
+    used = (
+        {name: Sample(sample.time, cpu, memory) for name, cpu, memory in sample.containers} if sample else {}
+    )
+    for each in pod.resources.containers:
+        if each.role != "init":
+            resources, its = PodResources(each.requests, each.limits, NOTHING, ()), used.get(each.name)
+            is_whole = its is not None
+            yield (
+                each.name,
+                structs.replace(
+                    pod,
+                    resources=resources,
+                    sample=its,
+                    whole=is_whole,
+                    overdue=pod.overdue and not is_whole,
+                    warm=False,
+                ),
+            )

@@ -1,0 +1,35 @@
+"""What a cluster's figures miss."""
+
+from collections import Counter
+
+from exporter.capacity import rollup
+from exporter.capacity.assessment import Assessment
+from exporter.model.quantity import CPU, MEMORY, PODS
+
+MOST_RESOURCES = 64
+
+
+def unsampled_pods(assessment: Assessment) -> int:
+    return rollup.unsampled(assessment.bound)
+
+
+def unsampled_nodes(assessment: Assessment) -> int:
+    return sum(info.node.state != "not_ready" and not info.totals.usage for info in assessment.nodes)
+
+
+def dra_pods(assessment: Assessment) -> int:
+    return len([pod for pod in assessment.snapshot.pods if pod.template.claims_devices])
+
+
+def excess_resources(assessment: Assessment) -> frozenset[str]:
+    """Anyone who can make a pod can make up resources. Those of most nodes, then of most namespaces, stay."""
+    wanted = Counter(
+        resource
+        for each in assessment.namespaces
+        for resource in {*each.totals.requests, *each.totals.limits, *each.totals.pending, *each.totals.gated}
+    )
+    names = (wanted.keys() | assessment.totals.allocatable.keys()) - {CPU, MEMORY, PODS}
+    if len(names) <= MOST_RESOURCES:
+        return frozenset()
+    offered = Counter(resource for info in assessment.nodes for resource in info.node.capacity)
+    return frozenset(sorted(names, key=lambda name: (-offered[name], -wanted[name], name))[MOST_RESOURCES:])

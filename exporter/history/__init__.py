@@ -1,0 +1,1 @@
+"""The Prometheus client; right-sizing; cost over time."""

@@ -1,0 +1,67 @@
+"""What a server sends past a limit is refused within the chart's default memory limit, and costs no other."""
+
+import gzip
+import itertools
+import json
+import sys
+
+import pytest
+import yaml
+from aiohttp import web
+
+from tests.bench.measuring import peak_megabytes
+from tests.faults.follower import FollowerProcess, small_world
+from tests.support.simulator import Simulator, answer
+from tests.support.tools import ROOT
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
+
+CHART_MIB = int(
+    yaml.safe_load((ROOT / "deploy/chart/values.yaml").read_text())["resources"]["limits"]["memory"][:-2]
+)
+POD = b'{"metadata":{"name":"p%d","namespace":"a"},"spec":{"containers":[{"name":"c"}]}}'
+
+
+def bomb(start, repeated):
+    """600 MiB once decompressed."""
+    body = gzip.compress(start) + gzip.compress(repeated * (2**22 // len(repeated))) * 150
+    return answer(200, body, "application/json", **{"Content-Encoding": "gzip"})
+
+
+def endless(pods_a_page):
+    numbers = itertools.count()
+
+    async def fault(request, handler):
+        metadata = json.dumps({"resourceVersion": "1", "continue": str(next(numbers))}).encode()
+        items = b",".join(POD % next(numbers) for _ in range(pods_a_page))
+        return web.Response(body=b'{"metadata":%b,"items":[%b]}' % (metadata, items))
+
+    return fault
+
+
+FAULTS = {
+    "spaces": ("list", lambda: bomb(b'{"items":[', b" ")),
+    "tiny items": ("list", lambda: bomb(b'{"items":[', b"0,")),
+    "nameless items": ("list", lambda: bomb(b'{"items":[', b'{"metadata":{}},')),
+    "one pod": (
+        "list",
+        lambda: bomb(b'{"items":[{"metadata":{"name":"p"},"spec":{"containers":[', b'{"name":""},'),
+    ),
+    "a version probe": ("probe", lambda: bomb(b'{"items":[', b"0,")),
+    "an event": ("watch", lambda: bomb(b'{"type":"ADDED","object":"', b"x")),
+    "empty pages without end": (("list", "continue"), lambda: endless(0)),
+    "full pages without end": (("list", "continue"), lambda: endless(5000)),
+}
+
+
+@pytest.mark.parametrize(("verbs", "make_fault"), FAULTS.values(), ids=FAULTS)
+def test_an_answer_past_a_limit_is_refused(start, verbs, make_fault):
+    with Simulator(small_world("east")) as east, Simulator(small_world("west")) as west:
+        fault = make_fault()
+        for verb in [verbs] if isinstance(verbs, str) else verbs:
+            east.inject(fault, "pods", verb)
+        exporter = start(FollowerProcess, east, west, interval="1s")
+        exporter.down("too_large")
+        exporter.requests(1, "west")
+        print(peak_megabytes(exporter))
+        assert peak_megabytes(exporter) < CHART_MIB * 0.6
