@@ -45,6 +45,7 @@ class Reflector(Source[Record]):
     _checkpoint = (0, 0.0)
     """The cluster's version by the last consistent read, and when that was."""
     _moved_at = 0.0
+    _frozen_at = 0
     _confirmed_at = -math.inf
     """The store is known to have every change up to this moment."""
     _watch_failed = False
@@ -116,8 +117,10 @@ class Reflector(Source[Record]):
             # Here even consistent reads come from the cache, which stands still until etcd catches up with
             # it, and then carries on with what the restore undid. Only a restart of the server mends that.
             error = self._distrust("the API server's cache stands still, as after a restore of etcd", client)
-            self.fail(error)
-            await self._wait_for_restart(client)
+            if version != self._frozen_at:  # a restarted server may pass through that version
+                self._frozen_at = version
+                self.fail(error)
+                await self._wait_for_restart(client)
             raise error
 
     def _distrust(self, cause: str, client: Client) -> ClusterError:
@@ -133,7 +136,7 @@ class Reflector(Source[Record]):
             async with client.open(self.request.path(), action, query, seconds + _GRACE_SECONDS) as response:
                 async for _ in event_batches(response, action):
                     pass
-            if now() - started < seconds - _SETTLED_SECONDS:
+            if now() - started < seconds - 0.01:
                 return
 
     def _confirm(self) -> None:
