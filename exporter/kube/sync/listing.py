@@ -73,7 +73,7 @@ class _Listing(Generic[Record]):
         self._items = 0
         self._tokens: set[int] = set()
         self._under_way = asyncio.Semaphore(_PAGES_OF_A_LIST_AT_ONCE)
-        self._pages = asyncio.TaskGroup()
+        self._pages: list[asyncio.Task[None]] = []
 
     @property
     def can_shrink(self) -> bool:
@@ -81,12 +81,17 @@ class _Listing(Generic[Record]):
         return 0 < len(self._tokens) <= limits.PAGES and self._items <= limits.OBJECTS
 
     async def run(self) -> tuple[Store[Record], str]:
+        # Not a TaskGroup: before Python 3.13, that loses a cancellation that comes along with a failure.
+        self._pages.append(asyncio.create_task(self._read_page(_FIRST_PAGE)))
         try:
-            async with self._pages:
-                self._pages.create_task(self._read_page(_FIRST_PAGE))
-        except ExceptionGroup as failures:
+            for page in self._pages:  # which grows meanwhile
+                await page
+        except BaseException:
             self._store = {}  # the error's traceback would keep it
-            raise failures.exceptions[0] from None
+            for page in self._pages:
+                page.cancel()
+            await asyncio.gather(*self._pages, return_exceptions=True)
+            raise
         return self._store, self._version
 
     async def _read_page(self, limit: int, token: str = "") -> None:
@@ -116,7 +121,7 @@ class _Listing(Generic[Record]):
         self._tokens.add(hash(token))
         if len(self._tokens) > limits.PAGES:
             raise too_large(self._action, f"the list has over {limits.PAGES:,} pages")
-        self._pages.create_task(self._read_page(min(limit, self._longest_page), token))
+        self._pages.append(asyncio.create_task(self._read_page(min(limit, self._longest_page), token)))
 
 
 def _slot() -> AbstractAsyncContextManager[None]:
