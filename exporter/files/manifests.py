@@ -1,14 +1,13 @@
 """The pods that a manifest would create, as the scheduler would see them."""
 
-import json
-from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
-from msgspec import Meta, Struct, field, structs
+from msgspec import Meta, Raw, Struct, field, structs
 
-from exporter.config.documents import convert, parse_documents
 from exporter.errors import InputError
+from exporter.files.objects import read_objects
 from exporter.kube.kinds import pod_schema, wire
+from exporter.kube.kinds.kind import decode
 from exporter.kube.kinds.pod_resources import read_resources
 from exporter.kube.kinds.wire import Present, Wire
 from exporter.model.quantity import SAMPLED
@@ -110,7 +109,6 @@ class _CronJob(Wire, frozen=True):
 
 
 class _Head(Wire, frozen=True):
-    kind: str
     metadata: wire.Name = wire.Name()
 
 
@@ -120,35 +118,18 @@ _CONTROLLERS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Replica
 def read_workloads(content: bytes, origin: str) -> list[Workload]:
     """Objects that create no pods are passed over. Raises InputError."""
     workloads = []
-    for data in _objects(_documents(content, origin)):
-        head = convert(data, _Head, origin)
-        name = f"{head.kind}/{head.metadata.name}".removesuffix("/")
-        if controller := _controller(head.kind, data, f"{origin}: {name}"):
+    for kind, objects in read_objects(content, origin).items():
+        for raw in objects:
+            name = kind
             try:
-                workloads.append(_workload(name, controller, is_daemon=head.kind == "DaemonSet"))
-            except ValueError as error:
+                name = f"{kind}/{decode(raw, _Head).metadata.name}".removesuffix("/")
+                if controller := _controller(kind, raw):
+                    workloads.append(_workload(name, controller, is_daemon=kind == "DaemonSet"))
+            except wire.MALFORMED as error:
                 raise InputError(f"{origin}: {name}: {error}") from None
     if not workloads:
         raise InputError(f"{origin}: found no Pod, Deployment or other object with a pod template")
     return workloads
-
-
-def _documents(content: bytes, origin: str) -> list[Any]:
-    def without_nulls(pairs: list[tuple[str, object]]) -> dict[str, object]:
-        return {key: value for key, value in pairs if value is not None}
-
-    # Not all JSON is YAML: libyaml refuses an escaped surrogate pair.
-    try:
-        document = json.loads(content, object_pairs_hook=without_nulls, parse_int=str, parse_float=str)
-        json.dumps(document, ensure_ascii=False).encode()  # half a pair is no text
-    except (ValueError, RecursionError):
-        return parse_documents(content, origin)
-    return [document]
-
-
-def _objects(documents: list[Any]) -> Iterator[Any]:
-    for document in documents:
-        yield from items if isinstance(items := _at(document, "items"), list) else [document]
 
 
 def _at(data: object, *path: str) -> object:
@@ -157,13 +138,13 @@ def _at(data: object, *path: str) -> object:
     return data
 
 
-def _controller(kind: str, data: object, origin: str) -> _ControllerSpec | None:
+def _controller(kind: str, raw: Raw) -> _ControllerSpec | None:
     if kind == "Pod":
-        return _ControllerSpec(convert(data, _Pod, origin))
+        return _ControllerSpec(decode(raw, _Pod))
     if kind == "CronJob":
-        return convert(data, _CronJob, origin).spec.job_template.spec
-    if kind in _CONTROLLERS or _at(data, "spec", "template", "spec", "containers"):
-        return convert(data, _Controller, origin).spec
+        return decode(raw, _CronJob).spec.job_template.spec
+    if kind in _CONTROLLERS or _at(decode(raw, dict), "spec", "template", "spec", "containers"):
+        return decode(raw, _Controller).spec
     return None
 
 
