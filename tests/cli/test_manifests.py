@@ -147,7 +147,11 @@ def test_a_mistake_is_named(text, message):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_json_may_have_surrogate_pairs_nulls_and_bare_numbers(encoding):
-    spec = {"containers": [container(requests={"cpu": 0.5})], "nodeSelector": {"disks": "2"}, "affinity": None}
+    spec = {
+        "containers": [container(requests={"cpu": 0.5})],
+        "nodeSelector": {"disks": "2"},
+        "affinity": None,
+    }
     document = {"kind": "Pod", "metadata": {"name": "\N{ROCKET}"}, "spec": spec}
     [workload] = read_workloads(json.dumps(document).encode(encoding), "m.json")
     assert (workload.name, workload.shape.node_selector) == ("Pod/\N{ROCKET}", {"disks": "2"})
