@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from msgspec import structs
 
 from exporter.capacity import rollup
+from exporter.capacity.ceilings import Ceiling
 from exporter.capacity.estimates import PodUsage
-from exporter.capacity.nodes import NodeInfo, left_over, sum_nodes
+from exporter.capacity.nodes import NodeInfo, Totals, left_over, where_known
+from exporter.capacity.nodes import add_up as nodes_add_up
 from exporter.capacity.rollup import PodUsages
-from exporter.model.quantity import NOTHING, SAMPLED, Amounts, nonzero
+from exporter.model.quantity import DRA, NOTHING, SAMPLED, Amounts, nonzero
 from exporter.model.records import Sample
 from exporter.model.resources import PodResources
 
@@ -28,22 +30,44 @@ def of_pods(pods: PodUsages, wanted: Sequence[str], *, is_sampled: bool) -> Colu
     return columns
 
 
-def with_nodes(columns: Columns, nodes: Sequence[NodeInfo]) -> Columns:
-    """Whatever is shown of their pods, all of them count against the nodes."""
-    whole = sum_nodes(nodes)
-    all_readable = all(each.totals.free for each in nodes)
+def with_nodes(columns: Columns, nodes: Sequence[NodeInfo], shared: Totals | None = None) -> Columns:
+    """Whatever is shown of their pods, all of them count against the nodes. `shared` are more devices."""
+    whole = where_known(nodes_add_up([*(each.totals for each in nodes), *filter(None, [shared])]), nodes)
     # A pod that could not be read may ask for anything.
-    otherwise: Cells = dict.fromkeys(whole.allocatable, 0 if all_readable else None)
+    all_readable = all(each.totals.free for each in nodes)
+    allocatable = _or_unknown(whole.allocatable, whole.uncounted)
+
+    def with_zeros(column: str, of_all_pods: Amounts) -> Cells:
+        otherwise = {r: 0 if all_readable and r in of_all_pods else None for r in allocatable}
+        return {**otherwise, **{r: amount for r, amount in columns[column].items() if amount}}
+
+    devices = {r: whole.free.get(r) for r in allocatable if r.startswith(DRA)}
     return {
         **columns,
-        **{
-            name: {**otherwise, **{r: n for r, n in columns[name].items() if n}}
-            for name in ("requested", "limit")
-        },
-        **({"all_requests": whole.requests, "all_limits": whole.limits} if all_readable else {}),
-        "allocatable": whole.allocatable,
-        "schedulable": _or_unknown(whole.schedulable, whole.allocatable),
+        "requested": with_zeros("requested", whole.requests),
+        "limit": with_zeros("limit", whole.limits),
+        **(
+            {"all_requests": whole.requests, "all_limits": whole.limits, "free_devices": devices}
+            if all_readable
+            else {}
+        ),
+        "allocatable": allocatable,
+        "schedulable": _or_unknown(whole.schedulable, allocatable),
         "reclaimable": _or_unknown(whole.reclaimable, SAMPLED if nodes else ()),
+    }
+
+
+def of_pools(pools: Sequence[Ceiling], resources: Iterable[str]) -> Columns:
+    """One that is unlimited makes the sum unknown."""
+    resources = list(resources)
+
+    def cells(pool: Ceiling, amounts: Amounts) -> Cells:
+        lacks = [r for r in resources if pool.growth and r not in pool.growth]
+        return {**dict.fromkeys(resources), **dict.fromkeys(lacks, 0), **amounts}
+
+    return {
+        "ceiling": _sum([cells(each, each.capacity) for each in pools]),
+        "growth": _sum([cells(each, each.growth) for each in pools]),
     }
 
 
@@ -76,7 +100,10 @@ def free_by_sums(columns: Columns, *, limits_count: bool) -> Cells:
         {resource: amount or 0 for resource, amount in columns[name].items()}
         for name in ("allocatable", "all_requests", "all_limits")
     )
-    return left_over(allocatable, requests, limits if limits_count else NOTHING)
+    return {
+        **left_over(allocatable, requests, limits if limits_count else NOTHING),
+        **columns["free_devices"],
+    }
 
 
 def by_container(pod: PodUsage) -> Iterator[tuple[str, PodUsage]]:

@@ -6,7 +6,10 @@ from typing import TypeVar
 
 from msgspec import Struct, structs
 
-from exporter.capacity.estimates import PodUsage, peak_window, read_pods, with_new_window
+from exporter.capacity.container_peaks import ContainerPeaks, as_seen_now, container_peaks, in_next_period
+from exporter.capacity.devices import Devices, charged, devices_of, totals_by_node, with_devices
+from exporter.capacity.estimates import PodUsage, end_of_period, peak_window, read_pods, with_new_window
+from exporter.capacity.hpas import by_target, hpa_growth
 from exporter.capacity.nodes import NodeInfo, Totals, add_up, allocated, bare, where_known, with_usage
 from exporter.capacity.pools import Pool, pool_names
 from exporter.capacity.rollup import PodUsages, group
@@ -14,6 +17,8 @@ from exporter.capacity.samples import SampleId, without_implausible
 from exporter.capacity.workloads import Namespace, PodTotals, Workload, measure, namespaces_of, workloads_of
 from exporter.config.settings import KARPENTER_POOL, Settings
 from exporter.config.values import matches_any
+from exporter.kube.kinds.table import HPAS
+from exporter.model.quantity import NOTHING, Amounts, total
 from exporter.model.records import Node, Pod
 from exporter.model.snapshot import Snapshot
 
@@ -26,7 +31,9 @@ class History(Struct, frozen=True):
     """What one refresh hands to the next."""
 
     usages: Mapping[str, PodUsage] = {}
+    container_peaks: ContainerPeaks = {}
     window: float = 0
+    period_end: float = 0
     allocations: _Allocations = {}
     last_gated: Mapping[str, float] = {}
     """By UID, when each pod that is still unbound was last seen behind a scheduling gate."""
@@ -45,11 +52,16 @@ class Assessment(Struct, frozen=True, dict=True):
     """Every pod with a node, be that node unknown or excluded."""
     unbound: Sequence[Pod]
     """Waiting or gated."""
+    workloads: Sequence[Workload]
     orphans: PodUsages
     nodes: Sequence[NodeInfo]
     excluded: Sequence[Node]
     pools: Sequence[Pool]
     totals: Totals
+    devices: Devices
+    shared_devices: Totals
+    """Those of no one node, which count in `totals` only."""
+    hpas_without_pods: int
     history: History
 
     @cached_property
@@ -57,8 +69,10 @@ class Assessment(Struct, frozen=True, dict=True):
         return [pod for pod in self.unbound if pod.waiting]
 
     @cached_property
-    def workloads(self) -> list[Workload]:
-        return workloads_of(self.bound, self.unbound, self.settings, self.snapshot)
+    def hpa_growth(self) -> Amounts | None:
+        """Of the whole cluster. None if a namespace could not be read."""
+        is_whole = self.snapshot.lost_namespaces.keys().isdisjoint(("pods", HPAS.source))
+        return total([each.totals.hpa_growth for each in self.namespaces]) if is_whole else None
 
     @cached_property
     def namespaces(self) -> list[Namespace]:
@@ -88,57 +102,81 @@ class Assessment(Struct, frozen=True, dict=True):
 
 def assess(snapshot: Snapshot, settings: Settings, history: History = NO_HISTORY) -> Assessment:
     snapshot, dropped = without_implausible(snapshot)
-    window = peak_window(settings)
-    earlier = (
-        history.usages if window == history.window else with_new_window(history.usages, snapshot.now, window)
-    )
-    usages = read_pods(snapshot, settings, earlier)
+    history = _brought_forward(history, snapshot.now, peak_window(settings))
+    devices = devices_of(snapshot)
+    pods = charged(snapshot.pods, devices, snapshot)
+    usages = read_pods(pods, snapshot, settings, history.usages)
     bound = list(usages.values())
-    unbound, last_gated = _unbound(snapshot, history.last_gated)
+    unbound, last_gated = _unbound(pods, snapshot.now, history.last_gated)
+    scaled = hpa_growth(snapshot, pods)
+    workloads = workloads_of(bound, unbound, settings, snapshot, scaled.values())
 
     by_node = group(bound, lambda each: each.pod.node)
     pool_of = pool_names(snapshot.nodes, settings)
     counted = [node for node in snapshot.nodes if node.name in pool_of]
     allocations = _allocations(snapshot, counted, by_node, history.allocations)
+    devices_on = totals_by_node(devices, pods, snapshot)
     reclaim = settings.reclaim if snapshot.known >= {"pod_usage", "node_usage"} else None
 
     def node_info(node: Node) -> NodeInfo:
-        pods, sample = by_node.get(node.name, ()), snapshot.node_samples.get(node.name)
+        its_pods, sample = by_node.get(node.name, ()), snapshot.node_samples.get(node.name)
         fresh = sample if sample and snapshot.now - sample.time <= settings.stale_after else None
-        totals = with_usage(allocations[node.name][1], node, fresh, pods, reclaim)
-        return NodeInfo(node, pool_of[node.name], pods, totals)
+        totals = with_usage(allocations[node.name][1], node, fresh, its_pods, reclaim)
+        if node.name in devices_on:
+            totals = with_devices(totals, devices_on[node.name], node)
+        return NodeInfo(node, pool_of[node.name], its_pods, totals)
 
     nodes = list(map(node_info, counted))
     by_pool = group(nodes, lambda info: info.pool)
     sums = {name: add_up([info.totals for info in members]) for name, members in by_pool.items()}
+    shared = devices_on.get("", Totals(NOTHING, NOTHING))
     unknown = by_node.keys() - {node.name for node in snapshot.nodes} if "nodes" in snapshot.known else ()
-    knows_pods = "pods" in snapshot.known
+
+    history = structs.replace(
+        history,
+        allocations=allocations,
+        dropped=dropped,
+        dropped_in_all=history.dropped_in_all + len(dropped - history.dropped),
+    )
+    if "pods" in snapshot.known:  # or else the peaks wait for the pods to come back
+        peaks = container_peaks(workloads, history.container_peaks)
+        history = structs.replace(history, usages=usages, last_gated=last_gated, container_peaks=peaks)
     return Assessment(
         snapshot,
         settings,
         bound,
         unbound,
+        workloads,
         orphans=[each for name in unknown for each in by_node[name]],
         nodes=nodes,
         excluded=[node for node in snapshot.nodes if node.name not in pool_of],
         pools=[_pool(name, members, sums[name], settings) for name, members in by_pool.items()],
-        totals=where_known(add_up(list(sums.values())), nodes),
-        history=History(
-            usages if knows_pods else earlier,
-            window,
-            allocations,
-            last_gated if knows_pods else history.last_gated,
-            dropped,
-            history.dropped_in_all + len(dropped - history.dropped),
-        ),
+        totals=where_known(add_up([*sums.values(), shared]), nodes),
+        devices=devices,
+        shared_devices=shared,
+        hpas_without_pods=len(by_target(snapshot)) - len(scaled),
+        history=history,
     )
 
 
-def _unbound(snapshot: Snapshot, earlier: Mapping[str, float]) -> tuple[list[Pod], dict[str, float]]:
+def _brought_forward(history: History, now: float, window: float) -> History:
+    usages, peaks, period_end = history.usages, history.container_peaks, end_of_period(now, window)
+    if window != history.window:
+        usages, peaks = with_new_window(usages, now, window), as_seen_now(peaks)
+    elif period_end != history.period_end:
+        peaks = in_next_period(peaks) if history.period_end > now - window else {}
+    return structs.replace(
+        history, usages=usages, container_peaks=peaks, window=window, period_end=period_end
+    )
+
+
+def _unbound(
+    all_pods: Sequence[Pod], now: float, earlier: Mapping[str, float]
+) -> tuple[list[Pod], dict[str, float]]:
     """A pod's condition keeps its time when a gate is lifted, so the wait for a node is counted from then."""
     pods, last_gated = [], {}
-    for pod in [pod for pod in snapshot.pods if not (pod.node or pod.terminating)]:
-        if (gated := snapshot.now if pod.gated else earlier.get(pod.uid)) is not None:
+    for pod in [pod for pod in all_pods if not (pod.node or pod.terminating)]:
+        if (gated := now if pod.gated else earlier.get(pod.uid)) is not None:
             last_gated[pod.uid] = gated
         since = pod.unschedulable_since
         pods.append(

@@ -4,7 +4,8 @@ from collections import Counter
 
 from exporter.capacity import rollup
 from exporter.capacity.assessment import Assessment
-from exporter.model.quantity import CPU, MEMORY, PODS
+from exporter.capacity.ceilings import ceilings
+from exporter.model.quantity import CPU, MEMORY, PODS, Amounts, nonzero
 
 MOST_RESOURCES = 64
 
@@ -19,6 +20,21 @@ def unsampled_nodes(assessment: Assessment) -> int:
 
 def dra_pods(assessment: Assessment) -> int:
     return len([pod for pod in assessment.snapshot.pods if pod.template.claims_devices])
+
+
+def uncounted(assessment: Assessment) -> Amounts:
+    groups, devices = assessment.once(ceilings).node_groups, assessment.devices
+    return nonzero(
+        {
+            "stale_autoscaler_status": int(groups.state == "stale"),
+            "unsupported_autoscaler_status": int(groups.state == "unsupported"),
+            "unreadable_node_groups": groups.unreadable,
+            "unmatched_node_groups": len(groups.unmatched),
+            "incomplete_device_pools": devices.incomplete_pools,
+            "overlapping_devices": sum(each.overlaps for each in devices.published.values()),
+            "hpas_without_pods": assessment.hpas_without_pods,
+        }
+    )
 
 
 def excess_resources(assessment: Assessment) -> frozenset[str]:

@@ -1,13 +1,14 @@
 """Joins each bound pod to its sample, follows its peak, and estimates what it needs."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct, structs
 
+from exporter.capacity.hpas import utilization_targets
 from exporter.config.settings import Settings
 from exporter.model.quantity import CPU, MEMORY
-from exporter.model.records import Pod, Sample
+from exporter.model.records import Pod, Sample, Template
 from exporter.model.resources import PodResources
 from exporter.model.snapshot import Snapshot
 
@@ -50,33 +51,35 @@ def peak_window(settings: Settings) -> float:
 
 def with_new_window(history: Mapping[str, PodUsage], now: float, window: float) -> dict[str, PodUsage]:
     """Each peak as if it had been seen just now, since the old periods mean nothing any more."""
-    end = _period_end(now, window)
+    end = end_of_period(now, window)
     return {
         key: structs.replace(last, period_end=end, period_cpu=last.peak_cpu, period_memory=last.peak_memory)
         for key, last in history.items()
     }
 
 
-def _period_end(now: float, window: float) -> float:
+def end_of_period(now: float, window: float) -> float:
     return (now // window + 1) * window
 
 
-def read_pods(snapshot: Snapshot, settings: Settings, history: Mapping[str, PodUsage]) -> dict[str, PodUsage]:
+def read_pods(
+    pods: Sequence[Pod], snapshot: Snapshot, settings: Settings, history: Mapping[str, PodUsage]
+) -> dict[str, PodUsage]:
     """By pod key. What one refresh gives is the `history` of the next."""
-    bound = [pod for pod in snapshot.pods if pod.node]
+    bound = [pod for pod in pods if pod.node]
     keys = [pod.key for pod in bound]
     # Looked up all together, so that the processor can overlap the cache misses of a large cluster.
     found = zip(bound, list(map(snapshot.pod_samples.get, keys)), list(map(history.get, keys)), strict=True)
-    read = _reader(snapshot, settings)
+    read = _reader(snapshot, settings, utilization_targets(snapshot, bound))
     return dict(zip(keys, [read(pod, sample, last) for pod, sample, last in found], strict=True))
 
 
-def _reader(
-    snapshot: Snapshot, settings: Settings
+def _reader(  # noqa: C901 - one flat loop, for speed
+    snapshot: Snapshot, settings: Settings, targets: Mapping[Template, tuple[int, int]]
 ) -> Callable[[Pod, Sample | None, PodUsage | None], PodUsage]:
     now = snapshot.now
     window = peak_window(settings)
-    period_end, forgotten_until = _period_end(now, window), now - window
+    period_end, forgotten_until = end_of_period(now, window), now - window
     due_since = now - FIRST_SAMPLE_SECONDS
     silent_nodes = {node.name for node in snapshot.nodes if node.state == "not_ready"}
     # With the source gone, no earlier sample may stand in.
@@ -121,14 +124,23 @@ def _reader(
         if not (warm and whole):
             cpu = cpu if cpu > requested_cpu else requested_cpu
             memory = memory if memory > requested_memory else requested_memory
-        idle_cpu = requested_cpu - cpu if requested_cpu > cpu else 0
-        idle_memory = requested_memory - memory if requested_memory > memory else 0
+        needs_cpu, needs_memory = cpu, memory
+        if percents := targets.get(template):
+            needs_cpu = _under_target(cpu, peak_cpu, percents[0])
+            needs_memory = _under_target(memory, peak_memory, percents[1])
+        idle_cpu = requested_cpu - needs_cpu if requested_cpu > needs_cpu else 0
+        idle_memory = requested_memory - needs_memory if requested_memory > needs_memory else 0
         return PodUsage(
             pod, resources, sample, whole, overdue, warm, since, period_end,
             period_cpu, period_memory, peak_cpu, peak_memory, cpu, memory, idle_cpu, idle_memory,
         )  # fmt: skip
 
     return read
+
+
+def _under_target(estimate: int, peak: int, percent: int) -> int:
+    """With a request any smaller, an HPA would add replicas."""
+    return max(estimate, -(-peak * 100 // percent)) if percent else estimate
 
 
 def percent_of(amount: int, percent: float) -> int:

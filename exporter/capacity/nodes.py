@@ -8,7 +8,18 @@ from exporter.capacity import rollup
 from exporter.capacity.estimates import percent_of
 from exporter.capacity.rollup import PodUsages
 from exporter.config.settings import Reclaim
-from exporter.model.quantity import CPU, MEMORY, NOTHING, PODS, SAMPLED, Amounts, total, whole_units, without
+from exporter.model.quantity import (
+    CPU,
+    DRA,
+    MEMORY,
+    NOTHING,
+    PODS,
+    SAMPLED,
+    Amounts,
+    total,
+    whole_units,
+    without,
+)
 from exporter.model.records import Node, Sample
 
 
@@ -31,6 +42,8 @@ class Totals(Struct, frozen=True):
     schedulable: Amounts = {}
     schedulable_untainted: Amounts = {}
     reclaimable: Amounts = {}
+    uncounted: Amounts = {}
+    """DRA devices that have no total."""
 
 
 class NodeInfo(Struct, frozen=True):
@@ -50,7 +63,7 @@ def bare(node: Node, requested: Amounts = NOTHING) -> Totals:
 
 def allocated(node: Node, pods: PodUsages, *, all_readable: bool) -> Totals:
     """All that does not depend on usage."""
-    requested = rollup.requests(pods)
+    requested = _without_devices(rollup.requests(pods))
     own = bare(node, requested)
     allocatable = own.allocatable
     zeros = dict.fromkeys(allocatable, 0)
@@ -66,11 +79,16 @@ def allocated(node: Node, pods: PodUsages, *, all_readable: bool) -> Totals:
         requests=requests,
         limits=limits,
         unlimited_pods=rollup.unlimited_pods(pods),
-        daemon_requests={**zeros, **rollup.daemon_requests(pods)},
+        daemon_requests={**zeros, **_without_devices(rollup.daemon_requests(pods))},
         free=free,
         schedulable=schedulable,
         schedulable_untainted=none if node.repelling_taints else schedulable,
     )
+
+
+def _without_devices(requests: Amounts) -> Amounts:
+    """A node's DRA devices are counted from their allocations, whichever pod is charged for them."""
+    return without(requests, [resource for resource in requests if resource.startswith(DRA)])
 
 
 def with_usage(
@@ -115,10 +133,6 @@ def _reclaimable(totals: Totals, usage: Amounts, pods: PodUsages, reclaim: Recla
     return reclaimable
 
 
-def sum_nodes(nodes: Sequence[NodeInfo]) -> Totals:
-    return where_known(add_up([info.totals for info in nodes]), nodes)
-
-
 def add_up(parts: Sequence[Totals]) -> Totals:
     columns = zip(*map(structs.astuple, parts), strict=True)
     return Totals(*map(total, columns)) if parts else Totals(NOTHING, NOTHING)
@@ -128,11 +142,13 @@ def where_known(sums: Totals, nodes: Sequence[NodeInfo]) -> Totals:
     """A sum that misses too much of the Ready nodes is unknown."""
     ready = [info.totals for info in nodes if info.node.state != "not_ready"]
     unsampled = _too_much([each for each in ready if not each.usage], ready)
-    unread = _too_much([each for each in ready if not each.free], ready)
+    unread = _too_much([each for each in ready if not each.free], ready) | sums.uncounted.keys()
     either = _too_much([each for each in ready if not (each.usage and each.free)], ready)
     without_idle = _too_much([info.totals for info in nodes if _lacks_samples(info)], ready)
     return structs.replace(
         sums,
+        capacity=without(sums.capacity, sums.uncounted),
+        allocatable=without(sums.allocatable, sums.uncounted),
         idle=without(sums.idle, without_idle),
         usage=without(sums.usage, unsampled),
         free=without(sums.free, unread),

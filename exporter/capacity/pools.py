@@ -19,6 +19,7 @@ _HARDWARE_LABELS = ("nvidia.com/gpu.product", "node.kubernetes.io/instance-type"
 class Pool(Struct, frozen=True):
     name: str
     autoscaled: bool
+    """By its labels or the config alone. `ceilings` also knows what the autoscalers say."""
     nodes: Sequence[NodeInfo]
     totals: Totals
 

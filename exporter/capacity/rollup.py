@@ -1,26 +1,16 @@
 """The one roll-up: group pods by any key, then measure each group. An empty result is unknown."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 from exporter.capacity.estimates import NO_PEAK, PodUsage
+from exporter.model.grouping import group as group  # noqa: PLC0414
 from exporter.model.quantity import CPU, MEMORY, NOTHING, PODS, Amounts, total, without
 from exporter.model.records import Pod
 
-Key = TypeVar("Key")
-Item = TypeVar("Item")
 PodUsages = Sequence[PodUsage]
 
 MOST_UNKNOWN_PERCENT = 10
 UNSCHEDULABLE_AFTER = 5 * 60
-
-
-def group(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
 
 
 def requests(pods: PodUsages) -> Amounts:

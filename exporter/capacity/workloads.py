@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import starmap
 
 from msgspec import Struct, structs
 
 from exporter.capacity import rollup
 from exporter.capacity.estimates import PodUsage
+from exporter.capacity.hpas import HpaGrowth
 from exporter.capacity.rollup import PodUsages, group
 from exporter.config.settings import Settings
 from exporter.model.quantity import NOTHING, Amounts, total
@@ -25,6 +27,8 @@ class PodTotals(Struct, frozen=True):
     pending: Amounts = NOTHING
     unschedulable: Amounts = NOTHING
     gated: Amounts = NOTHING
+    hpa_growth: Amounts = NOTHING
+    hpa_scaling: Amounts = NOTHING
 
 
 class WorkloadKey(Struct, frozen=True, gc=False):
@@ -61,7 +65,11 @@ def label_of(pod: Pod, key: str, snapshot: Snapshot) -> str:
 
 
 def workloads_of(
-    bound: PodUsages, unbound: Sequence[Pod], settings: Settings, snapshot: Snapshot
+    bound: PodUsages,
+    unbound: Sequence[Pod],
+    settings: Settings,
+    snapshot: Snapshot,
+    scaled: Iterable[HpaGrowth],
 ) -> list[Workload]:
     exported, now = settings.export_labels, snapshot.now
 
@@ -86,10 +94,19 @@ def workloads_of(
     )
     for pods in alike.values():
         running[key_of(pods[0].pod)] += pods
-    return [
-        Workload(key, pods, waiting.get(key, ()), measure(pods, waiting.get(key, ()), now), rollup.peak(pods))
-        for key, pods in running.items()
-    ]
+    growth = group(scaled, lambda each: key_of(each.newest))
+
+    def workload(key: WorkloadKey, pods: PodUsages) -> Workload:
+        totals = measure(pods, waiting.get(key, ()), now)
+        if hpas := growth.get(key):
+            totals = structs.replace(
+                totals,
+                hpa_growth=total([each.to_the_maximum for each in hpas]),
+                hpa_scaling=total([each.next_replicas for each in hpas]),
+            )
+        return Workload(key, pods, waiting.get(key, ()), totals, rollup.peak(pods))
+
+    return list(starmap(workload, running.items()))
 
 
 def measure(pods: PodUsages, unbound: Sequence[Pod] = (), now: float = 0) -> PodTotals:

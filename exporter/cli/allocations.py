@@ -24,6 +24,8 @@ _COLUMNS = (
     "schedulable",
     "reclaimable",
     "idle",
+    "ceiling",
+    "growth",
 )
 _SYNONYMS = {"usage": "utilization", "requests": "requested", "limits": "limit"}
 
@@ -63,6 +65,9 @@ def _sort_key(text: str) -> tuple[str, bool]:
 @click.option("--schedulable", is_flag=True, help="Add to CSV or JSON what the scheduler can still hand out.")
 @click.option("--reclaimable", is_flag=True, help="Add what lower-priority work could still use.")
 @click.option("--idle", is_flag=True, help="Add what is requested and not needed.")
+@click.option(
+    "--ceiling", is_flag=True, help="Add how far autoscalers can grow. A table by pool has it anyway."
+)
 @click.option("-z", "--show-zero", is_flag=True, help="Keep the rows that have nothing.")
 @list_option(
     "-s",
@@ -95,6 +100,7 @@ def allocations(
     schedulable: bool,
     reclaimable: bool,
     idle: bool,
+    ceiling: bool,
     show_zero: bool,
     order: tuple[tuple[str, bool], ...],
     used_mode: str,
@@ -113,14 +119,19 @@ def allocations(
     from exporter.cli.read_clusters import ask
     from exporter.queries.allocations import Allocations
 
+    sorted_by = [column for column, _ in order]
+    grows = (
+        ceiling or (output == "table" and "pool" in groups) or not {"ceiling", "growth"}.isdisjoint(sorted_by)
+    )
     optional = {
+        "ceiling": grows,
+        "growth": grows,
         "utilization": utilization,
         "idle": idle,
         # Scripts count on the columns of CSV, which are kubectl-view-allocations'.
         "schedulable": schedulable or output == "table",
         "reclaimable": reclaimable,
     }
-    sorted_by = [column for column, _ in order]
     query = Allocations(
         groups=tuple(dict.fromkeys(groups)),
         columns=tuple(column for column in _COLUMNS[1:] if optional.get(column, True) or column in sorted_by),

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, structs
 
 from exporter.config.entries import AnyEntry, Entry, HubEntry, Name
+from exporter.config.pools import PoolRule
 from exporter.config.prices import Prices
 from exporter.config.prometheus import Prometheus
 from exporter.config.recommend import Recommend
@@ -143,6 +144,7 @@ class Settings(Section, frozen=True):
         "node.kubernetes.io/instance-type",
     )
     autoscaled_pools: tuple[str, ...] = ()
+    pools: tuple[PoolRule, ...] = ()
     autoscaler_status: str = "kube-system/cluster-autoscaler-status"
     exclude_nodes: SelectorText = SelectorText("type=virtual-kubelet")
     workload_kinds: tuple[str, ...] = ()

@@ -6,7 +6,6 @@ from typing import Any
 from exporter.demo.plan import GPU, Plan, Pool, Workload
 
 CONFIG: dict[str, Any] = {
-    "autoscaled_pools": ["inference"],
     "export_labels": {"namespaces": ["team"]},
     "reclaim": {"warm_up": "0s"},
     "balance": {
@@ -65,8 +64,17 @@ SHOP = Plan(
     node_name="ip-10-12-{index}-{octet}",
     pools=(
         Pool("system", "m6i.xlarge", 4, 16, "..."),
-        Pool("general", "m6i.2xlarge", 8, 32, "bb.h..b.c.b..nn", _karpenter("general", "on-demand")),
-        Pool("batch", "c6i.4xlarge", 16, 32, "bb..", _karpenter("batch", "spot")),
+        Pool(
+            "general",
+            "m6i.2xlarge",
+            8,
+            32,
+            "bb.h..b.c.b..nn",
+            _karpenter("general", "on-demand"),
+            cpu_limit=200,
+        ),
+        # At its limit: no further node fits under it.
+        Pool("batch", "c6i.4xlarge", 16, 32, "bb..", _karpenter("batch", "spot"), cpu_limit=70),
         Pool("databases", "r6i.2xlarge", 8, 64, "...", taint="dedicated"),
     ),
     workloads=(
@@ -91,6 +99,7 @@ SHOP = Plan(
         CronJob("analytics", "sales-report", "batch", 2, 2000, 4096, 0.9),
         CronJob("catalog", "price-import", "batch", 1, 1000, 2048, 0.8),
     ),
+    quotas={"search": 1, "storefront": 2, "checkout": 1.6},
 )
 
 LEARNING = Plan(
@@ -98,11 +107,12 @@ LEARNING = Plan(
     labels={"env": "prod", "region": "us-central1"},
     zones=("us-central1-a", "us-central1-f"),
     pool_label="cloud.google.com/gke-nodepool",
-    node_name="gke-ml-{pool}-{suffix}",
+    node_name="gke-ml-{pool}-{group}-{suffix}",
     pools=(
-        Pool("services", "n2-standard-16", 16, 64, "bb..n"),
+        Pool("services", "n2-standard-16", 16, 64, "bb..n", max_nodes=8),
         Pool("training", "a2-highgpu-4g", 48, 340, "....", gpus=4, taint=GPU),
-        Pool("inference", "g2-standard-8", 8, 32, "......", gpus=1, taint=GPU),
+        Pool("inference", "g2-standard-8", 8, 32, "......", gpus=1, taint=GPU, max_nodes=8),
+        Pool("research", "a3-highgpu-4g", 104, 936, "..", taint=GPU, devices=4),
     ),
     workloads=(
         *_platform("services"),
@@ -114,6 +124,7 @@ LEARNING = Plan(
         Workload("serving", "recommender", "inference", 5, 6000, 20480, 0.5, cpu_limit=1, gpus=1),
         # One of these finds a GPU; the other waits, never for long.
         CronJob("pipelines", "batch-score", "inference", 2, 4000, 16384, 0.9, gpus=1),
+        StatefulSet("training", "llm", "research", 3, 40000, 393216, 0.5, cpu_limit=1, devices=2),
         Workload("serving", "gateway", "services", 6, 500, 1024, sidecar=True, surge=3),
         Workload("serving", "features", "services", 8, 1500, 6144, 0.6, 0.8),
         StatefulSet("notebooks", "jupyter", "services", 9, 2000, 8192, 0.04, 0.25, memory_limit=2),

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 GPU = "nvidia.com/gpu"
+DRIVER = "gpu.nvidia.com"
 
 
 class Pool(NamedTuple):
@@ -16,6 +17,9 @@ class Pool(NamedTuple):
     labels: Mapping[str, str] = {}
     gpus: int = 0
     taint: str = ""
+    devices: int = 0  # GPUs that DRA hands out
+    max_nodes: int = 0  # the cluster autoscaler's
+    cpu_limit: int = 0  # Karpenter's, in cores
 
 
 class Workload(NamedTuple):
@@ -31,8 +35,9 @@ class Workload(NamedTuple):
     cpu_limit: float = 2  # as a multiple of the request; 0 for none
     memory_limit: float = 1
     gpus: int = 0
+    devices: int = 0  # GPUs through DRA
     sidecar: bool = False
-    surge: int = 0  # replicas that its autoscaler adds and takes away
+    surge: int = 0  # replicas that its HPA adds and takes away
     hot: bool = False  # runs on the hot node
 
 
@@ -44,3 +49,4 @@ class Plan(NamedTuple):
     node_name: str  # a format over pool, index, octet and suffix
     pools: tuple[Pool, ...]
     workloads: tuple[Workload, ...]
+    quotas: Mapping[str, float] = {}  # by namespace: its cpu limit, as a multiple of its first requests

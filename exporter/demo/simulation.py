@@ -4,10 +4,11 @@ import asyncio
 import math
 import random
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from exporter.demo import objects
+from exporter.demo import controllers, objects
 from exporter.demo.plan import GPU, Plan, Pool, Workload
 from exporter.demo.world import Object, World
 
@@ -27,7 +28,7 @@ class Machine:
     name: str
     pool: Pool
     sort: str
-    left: list[int]  # millicores, MiB and GPUs not yet requested
+    left: list[int]  # millicores, MiB, GPUs and DRA devices not yet requested
     readings: list[tuple[float, float]] = field(default_factory=list)
 
 
@@ -61,6 +62,9 @@ class Simulation:
             else:
                 for _ in range(workload.replicas):
                     self._start(workload, self._schedule(workload))
+        self._first_requests = self._requests_by_namespace()
+        self.world.put(*controllers.fixtures(plan))
+        self._report()
         self._measure()
 
     async def live(self) -> None:
@@ -80,7 +84,24 @@ class Simulation:
                 self._start(workload, self._schedule(workload))
             if workload.kind == "Deployment" and self._random.random() < 0.02:
                 self._replace(members, self._random.randrange(wanted))
+        self._report()
         self._measure()
+
+    def _requests_by_namespace(self) -> Counter[str]:
+        requests: Counter[str] = Counter()
+        for workload, members in self._pods.items():
+            requests[workload.namespace] += _needs(workload)[0] * len(members)
+        return requests
+
+    def _report(self) -> None:
+        """What controllers write about the cluster."""
+        requests = self._requests_by_namespace()
+        for namespace, times in self._plan.quotas.items():
+            hard = round(self._first_requests[namespace] * times)
+            self.world.put(controllers.quota(namespace, hard, requests[namespace]))
+        self.world.put(*(controllers.hpa(each, len(pods)) for each, pods in self._pods.items() if each.surge))
+        if any(pool.max_nodes for pool in self._plan.pools):
+            self.world.put(controllers.autoscaler_status(self._plan))
 
     def _replace(self, members: list[Member], index: int) -> None:
         """The new pod stays on the old one's node, or the fleet's story would wash out over the days."""
@@ -101,9 +122,11 @@ class Simulation:
     def _add_node(self, pool: Pool, sort: str) -> None:
         plan, index = self._plan, len(self._machines)
         octet, suffix = self._random.randrange(10, 250), objects.suffix(f"{pool.name}{index}", 4)
-        name = plan.node_name.format(pool=pool.name, index=index, octet=octet, suffix=suffix)
+        name = plan.node_name.format(
+            pool=pool.name, index=index, octet=octet, suffix=suffix, group=objects.suffix(pool.name, 8)
+        )
         cpu, memory = pool.cores * 1000, pool.gibibytes * 1000
-        left = [cpu - 70 - 3 * pool.cores, memory - 900 - 40 * pool.gibibytes, pool.gpus]
+        left = [cpu - 70 - 3 * pool.cores, memory - 900 - 40 * pool.gibibytes, pool.gpus, pool.devices]
         labels = {
             "node.kubernetes.io/instance-type": pool.instance_type,
             "topology.kubernetes.io/region": plan.labels["region"],
@@ -113,7 +136,7 @@ class Simulation:
         node = objects.node(
             name,
             _amounts(cpu, memory, pool.gpus) | {"ephemeral-storage": f"{DISK_MIB}Mi"},
-            _amounts(*left) | {"ephemeral-storage": f"{DISK_MIB * 9 // 10}Mi"},
+            _amounts(*left[:3]) | {"ephemeral-storage": f"{DISK_MIB * 9 // 10}Mi"},
             labels,
             [{"key": pool.taint, "value": "true", "effect": "NoSchedule"}] if pool.taint else [],
         )
@@ -122,6 +145,8 @@ class Simulation:
         if sort == "x":
             objects.lose_contact(node)
         self.world.put(node)
+        if pool.devices:
+            self.world.put(controllers.resource_slice(name, pool.devices))
         self._machines.append(Machine(name, pool, sort, left))
 
     def _pool_labels(self, pool: Pool) -> dict[str, str]:
@@ -146,6 +171,9 @@ class Simulation:
 
     def _start(self, workload: Workload, machine: Machine | None) -> None:
         pod = self._manifest(workload, waiting=machine is None)
+        if machine and workload.devices:
+            first = machine.pool.devices - machine.left[3]
+            self.world.put(controllers.claim_for(pod, machine.name, range(first, first + workload.devices)))
         if machine:
             machine.left = [left - need for left, need in zip(machine.left, _needs(workload), strict=True)]
             objects.run(pod, machine.name)
@@ -228,11 +256,12 @@ class Simulation:
         return readings
 
 
-def _needs(workload: Workload) -> tuple[int, int, int]:
+def _needs(workload: Workload) -> tuple[int, int, int, int]:
     return (
         workload.cpu + SIDECAR_CPU * workload.sidecar,
         workload.memory + SIDECAR_MEMORY * workload.sidecar,
         workload.gpus,
+        workload.devices,
     )
 
 

@@ -1,11 +1,22 @@
 """Every family of a cluster, by topic. This feeds both /metrics and the tables of docs/metrics.md."""
 
-from exporter.metrics.families import balance, cost, coverage, health, info, measures, placement, quotas
+from exporter.metrics.families import (
+    balance,
+    cost,
+    coverage,
+    growth,
+    health,
+    info,
+    measures,
+    placement,
+    quotas,
+)
 
 TOPICS = {
     "measures": measures.FAMILIES,
     "info": info.FAMILIES,
     "placement": placement.FAMILIES,
+    "growth": growth.FAMILIES,
     "quotas": quotas.FAMILIES,
     "cost": cost.FAMILIES,
     "balance": balance.FAMILIES,

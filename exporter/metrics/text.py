@@ -1,5 +1,6 @@
 """Prometheus text, format 0.0.4. prometheus_client's writer takes 30 times as long for a fleet."""
 
+import re
 from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
@@ -13,6 +14,9 @@ Row = tuple[str, float]
 AmountsRow = tuple[str, Amounts]
 """Labels as text, and a value for each resource."""
 
+_YIELDING = frozenset({"quota", "group", "loss", "cause", "meant_full"})
+"""Users may have labels of these names. On the few series that have ours, theirs is renamed."""
+_PAIR = re.compile(r'(\w+)="(?:[^"\\]|\\.)*"')
 _ROWS_PER_PIECE = 100
 _float_text = msgspec.json.Encoder().encode  # the same digits as repr, several times as fast
 
@@ -24,6 +28,8 @@ def escape(value: str) -> str:
 def labels(values: Mapping[str, str], *, after: str = "") -> str:
     """An empty value is left out: to Prometheus that is the same."""
     pairs = [f'{name}="{escape(value)}"' for name, value in values.items() if value]
+    if not _YIELDING.isdisjoint(values):
+        after = _PAIR.sub(lambda pair: f"exported_{pair[0]}" if pair[1] in values else pair[0], after)
     return ",".join([after, *pairs] if after else pairs)
 
 

@@ -14,6 +14,8 @@ Amounts = Mapping[str, int]
 CPU: Final = "cpu"
 MEMORY: Final = "memory"
 PODS: Final = "pods"
+DRA: Final = "dra:"
+"""Starts the name of a resource that stands for DRA devices."""
 SAMPLED: Final = (CPU, MEMORY)
 NOTHING: Final[Amounts] = {}
 

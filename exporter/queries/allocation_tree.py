@@ -1,6 +1,8 @@
 """One cluster's nodes and pods, split level by level and measured."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from operator import itemgetter
 
 from msgspec import Struct
@@ -8,6 +10,7 @@ from msgspec import Struct
 from exporter.capacity import allocation
 from exporter.capacity.allocation import Columns
 from exporter.capacity.assessment import Assessment
+from exporter.capacity.ceilings import ceilings
 from exporter.capacity.nodes import NodeInfo
 from exporter.capacity.rollup import PodUsages, group
 from exporter.capacity.workloads import label_of, workload_key
@@ -23,11 +26,13 @@ class Branch(Struct, frozen=True, gc=False):
 
     def resources(self) -> set[str]:
         """All that it or a branch below has or asks for."""
-        own = {r for name in ("allocatable", "requested", "limit") for r in self.columns.get(name, ())}
+        own = {
+            r for name in ("allocatable", "requested", "limit", "ceiling") for r in self.columns.get(name, ())
+        }
         return own.union(*(child.resources() for child in self.children))
 
 
-class Tree(Struct, frozen=True):
+class Tree(Struct, frozen=True, dict=True):
     cluster: str
     assessment: Assessment
     levels: Sequence[str]
@@ -41,11 +46,37 @@ class Tree(Struct, frozen=True):
         is_sampled = "pod_usage" in self.assessment.snapshot.known
         columns = allocation.of_pods(counted, self.columns, is_sampled=is_sampled)
         parts = self._split(depth, nodes, pods) if depth < len(self.levels) else ()
-        return Branch(
-            name,
-            columns if nodes is None else allocation.with_nodes(columns, nodes),
-            [self.grow(*part, depth + 1) for part in parts] or (),
-        )
+        children = [self.grow(*part, depth + 1) for part in parts]
+        if nodes is None:
+            return Branch(name, columns, children or ())
+        is_all = depth == self.levels[:depth].count("cluster") and len(nodes) == len(self.assessment.nodes)
+        columns = allocation.with_nodes(columns, nodes, self.assessment.shared_devices if is_all else None)
+        if "ceiling" not in self.columns:
+            return Branch(name, columns, children or ())
+        limits = self.assessment.once(ceilings)
+        sizes = Counter(each.pool for each in nodes)
+        empty = limits.pools.keys() - self._pool_sizes.keys() if is_all else ()
+        if self.levels[depth : depth + 1] == ["pool"]:
+            bare = allocation.with_nodes(allocation.of_pods((), (), is_sampled=False), ())
+            children += [
+                Branch(n, bare | allocation.of_pools([limits.pools[n]], columns["allocatable"]))
+                for n in empty
+            ]
+        # Only whole pools have a ceiling.
+        is_known = not is_all or limits.is_whole
+        if (
+            is_known
+            and all(size == self._pool_sizes[pool] for pool, size in sizes.items())
+            and "node" not in self.levels[:depth]
+        ):
+            columns |= allocation.of_pools(
+                [limits.pools[n] for n in (*sizes, *empty)], columns["allocatable"]
+            )
+        return Branch(name, columns, children or ())
+
+    @cached_property
+    def _pool_sizes(self) -> dict[str, int]:
+        return {pool.name: len(pool.nodes) for pool in self.assessment.pools}
 
     def _split(
         self, depth: int, nodes: Sequence[NodeInfo] | None, pods: PodUsages

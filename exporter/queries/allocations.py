@@ -5,8 +5,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from exporter.capacity import allocation, rollup
+from exporter.capacity import allocation, coverage, rollup
 from exporter.capacity.assessment import Assessment
+from exporter.capacity.devices import GPU, physical_gpus
 from exporter.capacity.rollup import PodUsages
 from exporter.kube.kinds import table
 from exporter.kube.kinds.kind import Kind
@@ -18,9 +19,12 @@ from exporter.queries.allocation_tree import Branch, Tree
 from exporter.queries.query import Query, Result
 
 _DEFAULT_LEVELS = ("cluster", "node", "pod")
+_DEVICES = (table.RESOURCE_SLICES, table.RESOURCE_CLAIMS, table.DEVICE_TAINT_RULES)
+_OF_USAGE = {"utilization", "idle", "reclaimable"}
 _NEEDS: dict[str, list[Kind[Any]]] = {
     "utilization": [table.POD_USAGE],
-    "idle": [table.POD_USAGE],
+    "idle": [table.POD_USAGE, table.HPAS],
+    "ceiling": [table.NODEPOOLS, table.AUTOSCALER_STATUS],
     "reclaimable": [table.POD_USAGE, table.NODE_USAGE],
 }
 
@@ -63,6 +67,7 @@ class Allocations(Query[Part, Table], frozen=True, kw_only=True):
         kinds: list[Kind[Any]] = [
             table.NODES,
             table.PODS,
+            *_DEVICES,
             *(kind for column in self.columns for kind in _NEEDS.get(column, ())),
         ]
         by_label = any(level.startswith("label:") for level in self.groups)
@@ -117,15 +122,32 @@ class Allocations(Query[Part, Table], frozen=True, kw_only=True):
         if "nodes" in snapshot.known and (strays := sum(each.pod.node not in tree.nodes for each in pods)):
             left_out = f"{counted(strays, 'pod')} on unknown or excluded nodes"
             yield f"{cluster}: the sums of nodes leave out {left_out}"
-        if "pod_usage" in snapshot.known and not _NEEDS.keys().isdisjoint(self.columns):
+        if "pod_usage" in snapshot.known and not _OF_USAGE.isdisjoint(self.columns):
             if unsampled := rollup.unsampled(pods):
                 yield f"{cluster}: usage leaves out {counted(unsampled, 'running pod')} with no sample"
             if not scope.follows_peaks:
                 yield "usage rests on one sample, and misses peaks; `kubecap serve` follows them"
         if any(level.startswith("label:") for level in self.groups) and "namespaces" not in snapshot.known:
             yield f"{cluster}: the labels of namespaces are unknown, so only those of nodes and pods count"
+        yield from (f"{cluster}: {gap}" for gap in self._gaps(tree))
         if self.namespaces and tree.nodes:
             yield "what is left on nodes allows for the pods of all namespaces"
+
+    def _gaps(self, tree: Tree) -> Iterator[str]:
+        assessment, problems = tree.assessment, tree.assessment.snapshot.problems
+        needed = [kind for column in self.columns for kind in _NEEDS.get(column, ()) if not kind.required]
+        has_devices = assessment.devices.published or coverage.dra_pods(assessment)
+        for kind in [*needed, *(_DEVICES if has_devices else ())]:
+            if problem := problems.get(kind.source):
+                yield f"{problem.cause}, so this lacks {kind.gives}"
+        for reason, count in coverage.uncounted(assessment).items():
+            if "device" in reason or ("ceiling" in self.columns and "hpa" not in reason):
+                yield f"not counted: {reason.replace('_', ' ')} ({count})"
+        nodes = [each.node for each in tree.nodes.values()]
+        if (physical := sum(map(physical_gpus, nodes))) < (
+            offered := sum(n.capacity.get(GPU, 0) for n in nodes)
+        ):
+            yield f"{GPU} counts time slices: its {offered:,} are {counted(physical, 'GPU')}"
 
     def _merged(
         self, name: str, branches: Sequence[tuple[str, Branch]], levels: Sequence[str], *, is_mixed: bool

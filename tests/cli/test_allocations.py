@@ -183,7 +183,8 @@ def test_clusters_lead_the_tree_and_never_share_a_node(kubecap, twins):
     by_node = allocations(kubecap(*EVERYWHERE, "-g", "node"))
     assert column(by_node, "requested") == {"cpu": 2, "cpu east/node-1": 1, "cpu west/node-1": 1}
     assert allocations(kubecap(*EVERYWHERE, "-g", "namespace"))["cpu shop"]["requested"] == 2
-    assert {call.source for call in twins[0].calls()} == {"nodes", "pods"}
+    devices = {"resourceslices", "resourceclaims", "devicetaintrules"}
+    assert {call.source for call in twins[0].calls()} == {"nodes", "pods", *devices}
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,7 @@ class Hpa(Struct, frozen=True):
     current_replicas: int
     desired_replicas: int
     targets: tuple[UtilizationTarget, ...]
+    last_scaled: int = 0
 
 
 class _Reference(Wire, frozen=True):
@@ -60,6 +61,7 @@ class _Spec(Wire, frozen=True):
 class _Status(Wire, frozen=True):
     current_replicas: int = 0
     desired_replicas: int = 0
+    last_scale_time: str | None = None
 
 
 class Schema(wire.Object, frozen=True):
@@ -85,4 +87,5 @@ def read(hpa: Schema) -> Hpa:
         status.current_replicas,
         status.desired_replicas,
         targets if spec.metrics else (UtilizationTarget("cpu", max(1, spec.targetCPUUtilizationPercentage)),),
+        wire.seconds(status.last_scale_time) if status.last_scale_time else 0,
     )

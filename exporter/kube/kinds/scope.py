@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from exporter.config.settings import Settings
 from exporter.config.values import matches_any
@@ -16,13 +16,18 @@ Requests = Sequence[ListRequest[Any]]
 class Scope(Struct, frozen=True):
     cluster: str
     settings: Settings
-    """With what the cluster's entry sets for it."""
+    """With what the cluster's entry sets for it, and only the `pools` that are meant for it."""
     namespaces: tuple[str, ...] = ()
     """Read only these."""
     default_namespace: str = "default"
     """The context's. Empty for a saved file."""
     follows_peaks: bool = False
     """It is the exporter that reads it, and not a command."""
+
+    def __post_init__(self) -> None:
+        rules = tuple(rule for rule in self.settings.pools if matches_any(self.cluster, rule.clusters))
+        if rules != self.settings.pools:
+            structs.force_setattr(self, "settings", structs.replace(self.settings, pools=rules))
 
     def followed(self) -> Requests:
         """What the exporter keeps current."""

@@ -6,6 +6,7 @@ from exporter.capacity import coverage
 from exporter.capacity.assessment import Assessment
 from exporter.metrics.families.measures import NODE_USAGE, OF_BOTH, OF_PODS, POD_USAGE
 from exporter.metrics.family import Family, Needs, values
+from exporter.metrics.text import labels
 from exporter.metrics.view import View
 
 
@@ -42,5 +43,15 @@ FAMILIES = [
         lambda assessment: len(coverage.excess_resources(assessment)),
         OF_PODS,
     ),
-    count("dra_pods", "Pods that claim DRA devices, which are in no figure.", coverage.dra_pods, OF_PODS),
+    count("dra_pods", "Pods that claim DRA devices.", coverage.dra_pods, OF_PODS),
+    values(
+        "cluster_uncounted",
+        "What ceilings, devices or HPA growth leave out. Absent for a `reason` with none.",
+        lambda view: [
+            (labels({"reason": why}, after=view.cluster), n)
+            for why, n in coverage.uncounted(view.assessment).items()
+        ],
+        "reason",
+        OF_PODS,
+    ),
 ]

@@ -4,6 +4,9 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from operator import attrgetter
 
 from exporter.capacity import rollup
+from exporter.capacity.container_peaks import ContainerPeak
+from exporter.capacity.estimates import NO_PEAK
+from exporter.capacity.workloads import Workload
 from exporter.metrics import text
 from exporter.metrics.family import Family, Needs, values
 from exporter.metrics.text import AmountsRow, Row
@@ -31,6 +34,8 @@ _MEANINGS = {
     "reclaimable": "cpu and memory that lower-priority work could use, whatever is requested.",
     "idle": "cpu and memory that are requested and not needed.",
     "peak": "The highest recent sample of any one pod: the figure to size requests by.",
+    "container_peak": "The highest recent sample of that `container` in any one pod.",
+    "container_busiest": "The current cpu sample of that `container` in its busiest pod.",
     "daemon_requests": "The part of requests that cannot move: DaemonSet and static pods.",
     "pending": "Requests of pods that wait for a node.",
     "unschedulable": "The part of pending that has been Unschedulable for over 5 minutes.",
@@ -60,7 +65,7 @@ def counts(rows: Iterable[AmountsRow]) -> Iterator[Row]:
             yield text.labels({"resource": resource}, after=start), count
 
 
-def _rows(level: str, measure: str) -> Rows:
+def of_level(level: str, measure: str) -> Rows:
     if level == "pod":
         return lambda view: view.pods(getattr(rollup, measure))
     if level == "cluster":
@@ -73,7 +78,7 @@ def _at(
     levels: str, measure: str, needs: Needs, zeros: Container[str] | None = None, rows: Rows | None = None
 ) -> list[Family[View]]:
     return [
-        amounts(f"{level}_{measure}", _MEANINGS[measure], rows or _rows(level, measure), needs, zeros)
+        amounts(f"{level}_{measure}", _MEANINGS[measure], rows or of_level(level, measure), needs, zeros)
         for level in levels.split()
     ]
 
@@ -98,6 +103,27 @@ def _container_usage(view: View) -> Iterator[AmountsRow]:
             if name == container.name:
                 yield labels, {CPU: cpu, MEMORY: memory}
                 break
+
+
+def _container_peaks(view: View) -> Iterator[AmountsRow]:
+    for labels, workload, peak in _workload_containers(view):
+        yield (
+            labels,
+            {r: amount for r, amount in ((CPU, peak.cpu), (MEMORY, peak.memory)) if r in workload.peak},
+        )
+
+
+def _busiest_containers(view: View) -> Iterator[AmountsRow]:
+    for labels, workload, peak in _workload_containers(view):
+        if peak.busiest_cpu != NO_PEAK and CPU in workload.totals.usage:
+            yield labels, {CPU: peak.busiest_cpu}
+
+
+def _workload_containers(view: View) -> Iterator[tuple[str, Workload, ContainerPeak]]:
+    peaks = view.assessment.history.container_peaks
+    for start, workload in view.workloads.items():
+        for name, peak in peaks[workload.key].items():
+            yield f'{start},container="{text.escape(name)}"', workload, peak
 
 
 def _cluster_unlimited_pods(view: View) -> Iterator[Row]:
@@ -130,6 +156,8 @@ FAMILIES = [
     *_at(_NODES, "idle", (*OF_NODES, *POD_USAGE)),
     *_at(_PODS, "idle", POD_USAGE),
     *_at("workload", "peak", POD_USAGE, rows=lambda view: [(t, w.peak) for t, w in view.workloads.items()]),
+    *_at("workload", "container_peak", POD_USAGE, rows=_container_peaks),
+    *_at("workload", "container_busiest", POD_USAGE, rows=_busiest_containers),
     *_at("node", "daemon_requests", OF_BOTH),
     *_of_unbound("pending", "namespace workload"),
     *_of_unbound("unschedulable", "namespace workload"),
