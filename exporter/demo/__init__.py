@@ -4,12 +4,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from exporter.demo import fleet
 from exporter.demo.api import application
-from exporter.demo.fleet import CONFIG, PLANS, TEAMS
+from exporter.demo.fleet import PLANS, TEAMS
+from exporter.demo.prices import PRICES
 from exporter.demo.server import serving
 from exporter.demo.simulation import Simulation
 
 __all__ = ["CONFIG", "DemoCluster", "running"]
+
+CONFIG = {**fleet.CONFIG, "prices": PRICES}
 
 
 class DemoCluster(NamedTuple):
