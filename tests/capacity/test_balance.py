@@ -163,3 +163,44 @@ def test_by_usage_samples_decide_and_a_node_without_one_has_no_class():
 
 def test_by_usage_nothing_is_planned_from_missing_samples():
     assert "kubecap_cluster_planned_evictions" not in run(*BY_USAGE, basis="usage", down=["pod_usage"]).names
+
+
+def test_a_pod_that_prefers_no_eviction_goes_last():
+    stays = changed(
+        replica("a", "full", namespace="stays"),
+        "metadata",
+        annotations={"descheduler.alpha.kubernetes.io/prefer-no-eviction": "true"},
+    )
+    assert planned(run(host("empty"), *filled("full", 5, namespace="goes"), stays), "namespace") == {
+        "goes": 1
+    }
+
+
+def test_any_daemon_set_among_its_owners_protects_a_pod():
+    owned = replica("p", "n")
+    owned["metadata"]["ownerReferences"].append({"kind": "DaemonSet", "name": "agent"})
+    assert run(host("n"), owned).value("kubecap_node_evictable_pods") == 0
+
+
+@pytest.mark.parametrize(
+    ("evictor", "evictable"),
+    [({}, {"pvc"}), ({"evict_local_storage_pods": "true", "ignore_pvc_pods": "true"}, {"local"})],
+    ids=["the descheduler's defaults", "its chart's"],
+)
+def test_the_evictors_settings_say_which_volumes_protect_a_pod(evictor, evictable):
+    volumes = {"local": {"emptyDir": {}}, "pvc": {"persistentVolumeClaim": {"claimName": "c"}}}
+    pods = [replica(name, name, volumes=[volume]) for name, volume in volumes.items()]
+    counts = run(*map(host, volumes), *pods, **evictor).by("kubecap_node_evictable_pods", "node")
+    assert {name for name, count in counts.items() if count} == evictable
+
+
+def test_every_listed_resource_counts_towards_which_node_is_the_fullest():
+    disk = {"ephemeral-storage": "100Gi"}
+    nodes = [host(name, extra=disk) for name in ("empty", "by-cpu", "by-disk")]
+    stores = pod("stores", node="by-disk", requests={"ephemeral-storage": "60Gi"}, owner=("ReplicaSet", "r"))
+    bounds = {
+        key: {"cpu": points, "ephemeral-storage": points}
+        for key, points in (("thresholds", 20), ("target_thresholds", 50))
+    }
+    scrape = run(*nodes, replica("burns", "by-cpu", "6"), stores, **bounds, max_evictions={"total": 1})
+    assert planned(scrape) == {"by-disk": 1}

@@ -42,9 +42,8 @@ def words(done, code=0):
 
 def allocations(done, code=0):
     """The rows of `allocations -o json`, by their names joined with spaces."""
-    levels = ("resource", "cluster", "pool", "node", "namespace", "workload", "pod")
     rows = json.loads(stdout(done, code))["rows"]
-    return {" ".join(name for level, name in row.items() if level in levels): row for row in rows}
+    return {" ".join(name for level, name in row.items() if level != "kind" and isinstance(name, str)): row for row in rows}
 
 
 def column(rows, name):

@@ -1,10 +1,14 @@
 import csv
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
 
 from tests.cli.output import allocations, column, node_sample, pod_sample, stdout
-from tests.support.manifests import node, pod
+from tests.support.autoscaling import claim, claiming, device, hpa, nodepool, resource_slice, utilization
+from tests.support.kubecap import COMMAND
+from tests.support.manifests import container, node, pod
 from tests.support.offline import changed
 from tests.support.simulator import refuse, running_pod
 
@@ -229,3 +233,76 @@ def test_a_namespace_with_no_pods_is_pointed_out(kubecap, save):
 def test_sums_of_only_the_configured_namespaces_say_so(tmp_path, kubecap, fleet):
     (tmp_path / "c.yaml").write_text("clusters: [{from: kubeconfig, namespaces: [shop]}]")
     assert "east: only the pods of shop are read" in kubecap("allocations", "--config.file=c.yaml").stderr
+
+
+def test_csv_keeps_a_small_request(kubecap, save):
+    file = save(node("n"), pod("p", node="n", requests={"cpu": "4m"}))
+    assert ",0.004,0%,0.00,0%,4.00,3.996" in stdout(kubecap("allocations", file, "-r", "cpu", "-o", "csv"))
+
+
+def test_a_full_disk_is_an_error_like_any_other(save, tmp_path):
+    with Path("/dev/full").open("w") as full:
+        command = [*COMMAND, "allocations", save(*CLUSTER)]
+        done = subprocess.run(
+            command, cwd=tmp_path, stdout=full, stderr=subprocess.PIPE, text=True, check=False
+        )
+    assert (done.returncode, done.stderr) == (1, "Error: cannot write the output: No space left on device\n")
+
+
+def test_rows_go_by_zone_by_container_and_by_a_label_of_nodes_pods_or_namespaces(cpu):
+    extra = [
+        node("z", labels={"topology.kubernetes.io/zone": "z1"}),
+        pod(
+            "own",
+            namespace="shop",
+            node="z",
+            labels={"team": "ads"},
+            initContainers=[
+                container("setup", requests={"cpu": "100m"}),
+                container("proxy", requests={"cpu": "250m"}, restartPolicy="Always"),
+            ],
+        ),
+        {"kind": "Namespace", "metadata": {"name": "shop", "labels": {"team": "sales"}}},
+    ]
+
+    def by(level):
+        rows = column(cpu("-g", level, extra=extra), "requested")
+        return {key.removeprefix("cpu "): cores for key, cores in rows.items() if key != "cpu"}
+
+    assert by("zone") == {"__": 3.5, "z1": 0.25}
+    assert by("container") == {"app": 3.5, "proxy": 0.25}
+    assert by(f"label:{POOL}") == {"gpu": 2, "general": 1.5, "__": 0.25}
+    assert by("label:team") == {"__": 2.5, "sales": 1, "ads": 0.25}
+
+
+def test_only_whole_pools_have_a_ceiling_and_one_with_no_nodes_has_a_row(cpu):
+    pools = [
+        nodepool(name, limits={"cpu": cores}) for name, cores in (("general", 20), ("gpu", 8), ("spare", 64))
+    ]
+    rows = cpu("-g", "pool,node", "--ceiling", extra=pools)
+    assert {key: (row["ceiling"], row["growth"]) for key, row in rows.items() if row["ceiling"]} == {
+        "cpu": (92, None),
+        "cpu general": (20, 12),
+        "cpu gpu": (8, 0),
+        "cpu spare": (64, None),
+    }
+
+
+def test_devices_are_a_resource_and_are_unknown_in_a_file_without_the_claims(kubecap, save):
+    objects = node("n"), resource_slice("n", device("a"), device("b")), pod("p", node="n", **claiming("c"))
+
+    def devices(*more):
+        rows = allocations(
+            kubecap("allocations", save(*objects, *more), "-r", "dra", "-g", "node", "-o", "json")
+        )
+        return {tuple(row[name] for name in ("requested", "allocatable", "free")) for row in rows.values()}
+
+    assert (devices(claim("c", "n/a")), devices()) == ({(1, 2, 1)}, {(None, 2, None)})
+
+
+def test_sorting_by_idle_shows_it_and_allows_for_hpas(cpu):
+    used = [pod_sample("web-0", namespace=name, app=("200m", "1Mi")) for name in ("shop", "blog")]
+    rows = cpu(
+        "-g", "namespace", "-s", "idle DESC", extra=[*used, hpa("web", 3, utilization(25), namespace="shop")]
+    )
+    assert list(column(rows, "idle").items())[1:] == [("cpu blog", 0.27), ("cpu shop", 0.2), ("cpu ml", None)]

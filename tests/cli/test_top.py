@@ -1,5 +1,7 @@
 """What kubectl's own `top` cannot vouch for: several clusters, failures and files."""
 
+import json
+
 import pytest
 
 from tests.cli.output import node_sample, pod_sample, words
@@ -105,3 +107,46 @@ def test_a_file_without_samples_says_what_to_save(kubecap, save):
     done = kubecap("top", "pod", save(node("n1")))
     assert words(done, 1) == []
     assert "kubectl get pods.metrics.k8s.io -A -o json" in done.stderr
+
+
+def test_json_and_csv_have_cores_and_bytes(kubecap, busy):
+    assert words(kubecap("top", "node", "-o", "csv")) == [
+        "cluster,node,cpu,cpu_percent,memory,memory_percent",
+        "east,n1,1,25,4294967296,25",
+        "east,new,,,,",
+    ]
+    assert words(kubecap("top", "pod", "-o", "csv", "--no-headers")) == ["east,default,web,0.000000001,1024"]
+    [line] = words(kubecap("top", "pod", "-n", "shop", "--containers", "-o", "json"))
+    row = {
+        "cluster": "east",
+        "namespace": "shop",
+        "pod": "web",
+        "container": "app",
+        "cpu": 1,
+        "memory": 2**30,
+    }
+    assert json.loads(line)["rows"] == [row]
+
+
+@pytest.mark.parametrize(
+    ("selector", "namespaces"),
+    [
+        ("metadata.namespace!=shop", ["default"]),
+        ("spec.nodeName=node-1", ["default", "shop"]),
+        ("spec.nodeName=n1", []),
+    ],
+)
+def test_a_field_selector_narrows_the_pods(kubecap, busy, selector, namespaces):
+    done = kubecap("top", "pod", "-A", "--no-headers", "--field-selector", selector)
+    assert [line.split()[0] for line in words(done)] == namespaces
+
+
+def test_a_field_that_samples_do_not_have_is_refused_by_name(kubecap):
+    done = kubecap("top", "pod", "--field-selector", "status.phase=Running")
+    assert (done.returncode, "spec.nodeName" in done.stderr) == (2, True)
+
+
+def test_a_sample_that_cannot_be_true_is_unknown(kubecap, save):
+    done = kubecap("top", "node", save(node("n"), node_sample("n", "18446744074", "1Gi")), "--no-headers")
+    assert words(done) == ["n saved <unknown> <unknown> <unknown> <unknown>"]
+    assert "left out 1 sample too large to be true" in done.stderr

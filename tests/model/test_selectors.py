@@ -60,3 +60,11 @@ def test_reads_back_what_was_written(selector):
 )
 def test_a_toleration_must_match_key_value_and_effect(toleration, expected):
     assert tolerates((toleration,), [Taint("gpu", "a100", "NoSchedule")]) is expected
+
+
+@pytest.mark.parametrize(
+    ("operator", "value", "covers"),
+    [("Gt", "950", True), ("Gt", "900", False), ("Lt", "899", True), ("Lt", "low", False)],
+)
+def test_a_toleration_can_compare_the_taints_number(operator, value, covers):
+    assert Toleration("sla", operator, "900").covers(Taint("sla", value, "NoSchedule")) is covers

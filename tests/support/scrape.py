@@ -1,8 +1,16 @@
 """Prometheus text, read by the reference parser into something to assert on."""
 
 from collections import defaultdict
+from functools import lru_cache
 
 from prometheus_client.parser import text_string_to_metric_families
+
+
+@lru_cache(maxsize=50_000)
+def _parsed(line):
+    """Tests scrape again and again, and the parser is slow."""
+    [family] = text_string_to_metric_families(line)
+    return family.samples[0]
 
 
 class Scrape:
@@ -11,8 +19,9 @@ class Scrape:
     def __init__(self, text):
         self.text = text
         self._samples = defaultdict(list)
-        for family in text_string_to_metric_families(text):
-            for sample in family.samples:
+        for line in text.split("\n"):
+            if line and not line.startswith("#"):
+                sample = _parsed(line)
                 self._samples[sample.name].append(sample)
         self.names = set(self._samples)
 
