@@ -67,7 +67,7 @@ def serve(
       kubecap serve --all-contexts
       kubecap serve --config.file kubecap.yaml --web.listen-address :19817
     """
-    # Until the event loop takes them over. The config is about to be read anyway.
+    # These hold until the event loop handles signals. SIGHUP can be ignored, as the config is read next.
     signal.signal(getattr(signal, "SIGHUP", signal.SIGTERM), signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 

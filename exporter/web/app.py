@@ -22,7 +22,7 @@ def application(
         return structs.replace(state, reload_succeeded=False) if auth and auth.problem else state
 
     async def healthz(_: web.Request) -> web.Response:
-        if daemon.faults:  # which the log names: this path needs no password
+        if daemon.faults:  # only the log names them, as this path needs no password
             return web.Response(status=503, text="a task has crashed or hangs\n")
         return web.Response(text="ok\n")
 

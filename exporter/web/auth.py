@@ -19,11 +19,11 @@ log = logging.getLogger(__name__)
 
 
 class WebAuth:
-    """Making one raises InputError if the file is bad."""
+    """The constructor raises InputError if the file is bad."""
 
     def __init__(self, file: Path, *, needs_allowed_names: bool = False) -> None:
         self.problem = ""
-        """Why the files as they are now are not in effect."""
+        """Why the last reload failed, if it did."""
         self._file = file
         self._needs_allowed_names = needs_allowed_names
         self._passwords = Passwords()
@@ -92,14 +92,14 @@ class WebAuth:
 
     @web.middleware
     async def _admit(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        if self.tls and not self._handshake_holds(request, self.tls):
+        if self.tls and not self._handshake_is_current(request, self.tls):
             raise web.HTTPMisdirectedRequest
         if request.path not in paths.PROBES:
-            await self._sign_in(request)
+            await self._authenticate(request)
         return await handler(request)
 
     @staticmethod
-    def _handshake_holds(request: web.Request, context: tls.RenewableContext) -> bool:
+    def _handshake_is_current(request: web.Request, context: tls.RenewableContext) -> bool:
         """Drops a connection from before the client CA changed. Prometheus then makes a new one."""
         connection = request.get_extra_info("ssl_object")
         if connection and context.would_still_admit(connection):
@@ -108,7 +108,7 @@ class WebAuth:
             request.transport.abort()
         return False
 
-    async def _sign_in(self, request: web.Request) -> None:
+    async def _authenticate(self, request: web.Request) -> None:
         users, allowed = self._config.users, self._config.tls.client_allowed_sans
         if allowed:
             certificate = request.get_extra_info("peercert") or {}

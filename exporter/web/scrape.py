@@ -12,7 +12,7 @@ from exporter.metrics.exposition import CONTENT_TYPE, assemble, render_own
 from exporter.metrics.own import OwnState
 
 _GZIP_ACCEPTED = re.compile(r"\bgzip\s*(?:,|$|;\s*q=(?!0(?:\.0*)?\s*(?:,|$)))", re.IGNORECASE)
-_WRITE_SIZE = 2**20
+_WRITE_SIZE = 256 * 1024
 
 
 def routes(daemon: Daemon, own_state: Callable[[], OwnState]) -> list[web.RouteDef]:
@@ -36,7 +36,7 @@ def accepts_gzip(request: web.Request) -> bool:
 
 
 def _blocks(daemon: Daemon, state: OwnState, cluster: str | None) -> list[Block]:
-    """All that there is; or one cluster's; or, for an empty name, the exporter's own."""
+    """Every series, or one cluster's. An empty name selects the exporter's own."""
     if cluster:
         if report := daemon.fleet.reports().get(cluster):
             return [assemble([report.rendered])]
@@ -59,7 +59,7 @@ async def _send(request: web.Request, blocks: Sequence[Block]) -> web.StreamResp
         await response.prepare(request)
         for piece in pieces if request.method != "HEAD" else ():
             await response.write(piece)
-            if len(piece) > _WRITE_SIZE // 16:
+            if len(piece) > _WRITE_SIZE // 4:
                 await asyncio.sleep(0)  # a fast reader never makes us wait, and would have the loop to itself
     except ConnectionError:
         pass  # the scraper has left

@@ -4,15 +4,11 @@ import asyncio
 import contextlib
 import gc
 import logging
-import os
 import re
 import signal
-import ssl
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from aiohttp import web
 
 from exporter.errors import InputError
 from exporter.fleet.daemon import Daemon
@@ -20,13 +16,13 @@ from exporter.kube.http.proxy import is_loopback
 from exporter.tasks import spawn
 from exporter.web import paths
 from exporter.web.app import application
+from exporter.web.listener import listening, raise_open_file_limit
 
 if TYPE_CHECKING:
     from exporter.web.auth import WebAuth
 
 log = logging.getLogger(__name__)
 
-_SHUTDOWN_SECONDS = 1
 _THREAD_SWITCH_SECONDS = 0.001
 _OBJECTS_BETWEEN_COLLECTIONS = 30_000
 _SECONDS_BETWEEN_FULL_COLLECTIONS = 120
@@ -64,36 +60,23 @@ async def serve(
         loop.add_signal_handler(signal.SIGTERM, stop.set)
         loop.add_signal_handler(signal.SIGINT, stop.set)
         loop.add_signal_handler(signal.SIGHUP, reload)
-    # While a worker rolls up, each system call of the web server waits this long to get the interpreter back.
+    # During a refresh, the web server waits this long for the GIL after each system call.
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     gc.freeze()
+    open_files = raise_open_file_limit()
     async with daemon, contextlib.AsyncExitStack() as running:
-        app = application(daemon, auth, metrics_api=metrics_api)
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS)
-        await runner.setup()
-        running.push_async_callback(runner.cleanup)
         if auth:
             running.callback(spawn(auth.follow(daemon.timing.file_poll), "web config").cancel)
         running.callback(spawn(_collect_cycles(), "cycles").cancel)
-        await _listen(runner, host, port, auth.tls if auth else None)
+        app = application(daemon, auth, metrics_api=metrics_api)
+        await running.enter_async_context(listening(app, host, port, auth.tls if auth else None, open_files))
         await stop.wait()
         log.info("stopping")
 
 
 async def _collect_cycles() -> None:
-    """By the clock: a refresh makes many objects and no cycles, while a cluster that leaves makes some."""
+    """Collects garbage on a timer: refreshes make many objects, but only a removed cluster leaves cycles."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     while True:
         await asyncio.sleep(_SECONDS_BETWEEN_FULL_COLLECTIONS)
         gc.collect()
-
-
-async def _listen(runner: web.AppRunner, host: str, port: int, tls: ssl.SSLContext | None) -> None:
-    try:
-        await web.TCPSite(runner, host or None, port, ssl_context=tls).start()
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
-        raise InputError(f"cannot listen on {host}:{port}: {cause}; change --web.listen-address") from None
-    for bound_host, bound_port, *_ in runner.addresses:
-        shown = f"[{bound_host}]" if ":" in bound_host else bound_host
-        log.info("listening on %s://%s:%d", "https" if tls else "http", shown, bound_port)

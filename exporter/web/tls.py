@@ -18,11 +18,11 @@ _VERIFY_MODES = {
 
 class _Context(ssl.SSLContext):
     admits: tuple[str, str]
-    """All that decides which clients get through the handshake."""
+    """The client auth type and the client CA."""
 
 
 class RenewableContext(ssl.SSLContext):
-    """A listener keeps its context for good, so this one hands each connection to the latest."""
+    """A listener cannot change its context, so this one passes each connection to the newest."""
 
     _latest: _Context
 
