@@ -14,8 +14,7 @@ from pathlib import Path
 
 import click
 
-from exporter.config.disk import read_bytes
-from exporter.errors import InputError
+from exporter.config.disk import read_bytes, read_stream
 from exporter.logs import printable
 from exporter.queries.query import Result
 
@@ -30,10 +29,7 @@ def read_input(path: Path, limit: int) -> tuple[bytes, str]:
     """The content, and what to call it."""
     if str(path) != "-":
         return read_bytes(path, limit), str(path)
-    content = sys.stdin.buffer.read(limit + 1) if sys.stdin else b""
-    if len(content) > limit:
-        raise InputError(f"stdin: larger than the limit of {limit // 2**20} MiB")
-    return content, "stdin"
+    return read_stream(sys.stdin.buffer, "stdin", limit) if sys.stdin else b"", "stdin"
 
 
 def aligned(rows: Sequence[Cells], right: Collection[int] = (), gap: int = 3) -> Iterator[str]:

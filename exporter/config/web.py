@@ -4,13 +4,12 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-import yaml
 from msgspec import Meta, field, structs
 
 from exporter.config import disk, documents
 from exporter.config.loading import MAX_CONFIG_BYTES
 from exporter.config.values import NO, Flag, Section
-from exporter.errors import InputError
+from exporter.errors import FileError
 
 Version = Literal["TLS12", "TLS13"]
 HeaderValue = Annotated[str, Meta(pattern=r"^[ -~]*\Z")]
@@ -91,35 +90,27 @@ class WebConfig(Section, frozen=True):
 
 
 def load(path: Path) -> WebConfig:
-    """With the text of each file that it names in `cert`, `key` and `client_ca`. Raises InputError."""
-    content = disk.read_bytes(path, MAX_CONFIG_BYTES)
-    config = documents.parse(content, WebConfig, str(path))
+    """With the text of each file that it names in `cert`, `key` and `client_ca`. Raises FileError."""
+    data = documents.only_document(disk.read_bytes(path, MAX_CONFIG_BYTES), str(path))
+    config = documents.convert(data, WebConfig, str(path))
     # Empty keys are skipped, so users whose hashes were left out would leave the server open.
-    if not config.users and _lists_users(content):
-        raise InputError(f"{path}: basic_auth_users: each user needs a bcrypt hash")
+    if not config.users and isinstance(data, dict) and data.get("basic_auth_users"):
+        raise FileError(str(path), "each user needs a bcrypt hash", place="basic_auth_users")
     if config.tls == Tls():
         return config
     pems = {key: _pem(config.tls, key, path) for key in _PEM_KEYS}
     return structs.replace(config, tls=structs.replace(config.tls, **pems))
 
 
-def _lists_users(content: bytes) -> bool:
-    return any(
-        isinstance(document, dict) and isinstance(users := document.get("basic_auth_users"), dict) and users
-        for document in yaml.load_all(content, yaml.CBaseLoader)
-    )
-
-
 def _pem(tls: Tls, key: str, path: Path) -> str:
     inline: str = getattr(tls, key)
     file: str = getattr(tls, f"{key}_file")
     if (inline and file) or not (inline or file or key == "client_ca"):
-        raise InputError(f"{path}: tls_server_config: expected either {key}_file or {key}")
+        raise FileError(str(path), f"expected either {key}_file or {key}", place="tls_server_config")
     if not file:
         return inline
     try:
         return disk.read_bytes(path.parent / file).decode("ascii", errors="ignore")
-    except InputError as error:
+    except FileError as error:
         # Without the file's name, which may be a key that was pasted in the wrong place.
-        cause = str(error).rpartition(": ")[2]
-        raise InputError(f"{path}: tls_server_config.{key}_file: {cause}") from None
+        raise FileError(str(path), error.problem, place=f"tls_server_config.{key}_file") from None

@@ -9,7 +9,18 @@ from exporter.kube.auth.cluster_config import ClusterConfig, Private, check_url
 from exporter.kube.auth.kubeconfig import decode_base64
 
 
-class _Tls(Private, frozen=True, rename="camel"):
+def _folded(field: str) -> str:
+    return field.replace("_", "")
+
+
+def _with_folded_keys(data: object) -> object:
+    """Argo CD reads this with Go's encoding/json, to which `CAData` and `caData` are one key."""
+    if isinstance(data, dict):
+        return {key.lower(): _with_folded_keys(value) for key, value in data.items()}
+    return data
+
+
+class _Tls(Private, frozen=True, rename=_folded):
     insecure: bool = False
     server_name: str = ""
     ca_data: str = ""
@@ -17,7 +28,7 @@ class _Tls(Private, frozen=True, rename="camel"):
     key_data: str = ""
 
 
-class _Aws(Struct, frozen=True, rename="camel"):
+class _Aws(Struct, frozen=True, rename=_folded):
     cluster_name: str = ""
 
 
@@ -25,7 +36,7 @@ class _Exec(Private, frozen=True):
     args: tuple[str, ...] = ()
 
 
-class ArgoConfig(Private, frozen=True, rename="camel"):
+class ArgoConfig(Private, frozen=True, rename=_folded):
     bearer_token: str = ""
     username: str = ""
     tls_client_config: _Tls = _Tls()
@@ -37,7 +48,9 @@ class ArgoConfig(Private, frozen=True, rename="camel"):
     @classmethod
     def parse(cls, content: bytes, origin: str) -> "ArgoConfig":
         """Raises InputError."""
-        return documents.parse(content, cls, f"{origin}: config")
+        origin = f"{origin}: config"
+        data = documents.parse_as_kubectl(content, object, origin)
+        return documents.convert(_with_folded_keys(data), cls, origin)
 
     @property
     def needs_login(self) -> bool:

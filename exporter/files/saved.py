@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Raw, Struct, structs
 
-from exporter.errors import InputError
+from exporter.errors import FileError
 from exporter.files.objects import read_objects
 from exporter.kube.kinds import wire
 from exporter.kube.kinds.kind import ListRequest, Store, decode
@@ -17,6 +17,8 @@ from exporter.model.selectors import matches, parse_selector
 from exporter.model.snapshot import Outcome, Snapshot, snapshot_of
 
 MAX_BYTES = 2 * 2**30
+
+_HOW_TO_SAVE = "kubectl get nodes,pods -A -o json"
 
 
 class Saved(Struct, frozen=True):
@@ -44,12 +46,12 @@ class Saved(Struct, frozen=True):
 
 
 def read_saved(content: bytes, origin: str) -> Saved:
-    """Raises InputError."""
+    """Raises FileError."""
     by_kind = read_objects(content, origin)
-    if not any(by_kind):
-        raise InputError(
-            f"{origin}: expected the output of `kubectl get nodes,pods -A -o json`, or of -o yaml"
-        )
+    # An object with no kind may be a pod, whose node would look emptier without it.
+    if not by_kind or "" in by_kind:
+        found = ", but found something with no `kind`" if by_kind else ""
+        raise FileError(origin, f"expected the output of `{_HOW_TO_SAVE}`, or of -o yaml{found}")
     return Saved(by_kind)
 
 

@@ -80,6 +80,7 @@ def test_paths_are_relative_to_the_file(load, tmp_path):
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40))
+CHAIN = "a0: &a0 x\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in range(900))
 
 
 @pytest.mark.parametrize(
@@ -89,7 +90,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for 
         ("reclaim: {margin: 5}", "reclaim: unknown key 'margin'; did you mean 'margin_percent'?"),
         ("reclaim: {zzz: 5}", "reclaim: unknown key 'zzz'; expected one of margin_percent, max_node"),
         ("clusters: [{from: kubeconfig, pth: a}]", "clusters[0]: unknown key 'pth'; did you mean 'path'?"),
-        ("clusters: [{from: argo}]", "clusters[0].from: expected one of kubeconfig, in-cluster, karmada"),
+        ("clusters: [{from: argo}]", "clusters[0].from: expected one of argocd, in-cluster, karmada"),
         ("clusters: [{path: a}]", "clusters[0]: missing the key `from`"),
         ("clusters: {from: kubeconfig}", "clusters: expected a list, got keys with values"),
         ("detail: pods", "detail: expected one of container, namespace, pod, workload"),
@@ -99,7 +100,10 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for 
         ("interval: 10m", "stale_after must be at least as long as interval"),
         ("reclaim: {window: 0s}", "reclaim: window must be longer than 0s"),
         ("reclaim: {reserved: {memory: 1GB}}", "reclaim.reserved.memory: '1GB' is not a quantity"),
-        ("reclaim: {max_node_utilization_percent: {cpu: 101}}", "percent.cpu: expected a number <= 100"),
+        (
+            "reclaim: {max_node_utilization_percent: {cpu: 101}}",
+            "percent.cpu: expected a number >= 0 and <= 100",
+        ),
         ("reclaim: {margin_percent: nan}", "reclaim.margin_percent: expected a number"),
         ("exclude_nodes: a b", "exclude_nodes: cannot read the label selector"),
         ("export_labels: {pods: [ops-managed, ops_managed]}", "'ops-managed' and 'ops_managed' would both"),
@@ -111,7 +115,19 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for 
         ("balance: {thresholds: {cpu: 1}, target_thresholds: {pods: 2}}", "must name the same resources"),
         ("balance: {basis: usage, thresholds: {a/gpu: 1}}", "'a/gpu' has no usage"),
         ("shapes: [{name: a, requests: {CPU: 1}}]", "shapes[0]: 'CPU' is not a resource such as cpu"),
-        ("drop:\n\t- a", "line 2: a tab, or a character such as @ or %, where YAML takes none"),
+        ("drop:\n\t- a", "line 2: found a tab character; indent with spaces"),
+        ("```yaml\ndetail: pod\n```", "line 1: found a backtick (`); remove any Markdown fence"),
+        ("detail: pod\n```\n", "line 2: found a backtick"),
+        ("drop:\r\n- é\r\n- @a", "line 3: found @"),
+        ("exclude_nodes: !spot", "line 1: unexpected tag; quote text that starts with !"),
+        ("exclude_nodes: ! spot", "line 1: unexpected tag"),
+        ("drop: [*_usage]", "line 1: an alias has no anchor above it; quote text that starts with *"),
+        ("drop: &a [*a]", "an alias has no anchor above it"),
+        ("reclaim: {<<: a}", "<< takes keys with values"),
+        ("detail: \x1b[0m", "a control character, at byte 8"),
+        ("clusters: [{from: karmada, path: a}]", "clusters[0]: unknown key 'path' for this kind"),
+        ("clusters: [{from: in-cluster, labels: {env: [a]}}]", "labels[env]: expected text, got a list"),
+        ("drop: a", "drop: expected a list, got a single value"),
         ("shapes: [{name: a}, {name: a}]", "shapes: 2 are named 'a'"),
         ("detail: pod\ndetail: pod", "line 2: the key 'detail' is given twice"),
         ("a: b\n\tc: d", "line 2: found a tab character"),
@@ -121,7 +137,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for 
         (b"detail: caf\xe9", "not text in UTF-8 or UTF-16"),
         pytest.param("- " * 100_000, "nested deeper than the limit of 64", id="deep"),
         pytest.param("[" * 100_000, "nest", id="deep flow"),
-        pytest.param(BOMB, "more than the limit of 1,000,000 values", id="aliases"),
+        pytest.param(BOMB, "aliases repeat more than the limit of 8 MiB", id="aliases"),
+        pytest.param(CHAIN, "nested deeper than the limit of 64", id="deep by aliases"),
         pytest.param("#" * (2**20 + 1), "larger than the limit of 1 MiB", id="large"),
     ],
 )

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from exporter.config.disk import read_bytes
-from exporter.errors import InputError
+from exporter.errors import FileError
 from exporter.kube.auth.cluster_config import ClusterConfig, Material, Private
 from exporter.kube.auth.plugin import Issued, PluginRunner
 from exporter.kube.http.errors import ClusterError
@@ -53,10 +53,9 @@ class Credentials:
 def _read(material: Material, what: str) -> bytes | None:
     try:
         return read_bytes(material) if isinstance(material, Path) else material
-    except InputError as error:
+    except FileError as error:
         # Without the path: a secret that was meant to go inline often ends up as one.
-        cause = str(error).rpartition(": ")[2]
-        raise ClusterError("credentials", f"cannot read the {what} file: {cause}") from None
+        raise ClusterError("credentials", f"cannot read the {what} file: {error.problem}") from None
 
 
 def _authorization(token: bytes | None, basic_auth: tuple[str, str] | None) -> str:

@@ -44,7 +44,7 @@ class Kubeconfig:
     @classmethod
     def untrusted(cls, content: bytes, origin: str) -> "Kubeconfig":
         """From someone who must not gain our files, our identity or a way to run commands."""
-        return cls([(documents.parse(content, File, origin), None)])
+        return cls([(documents.parse_as_kubectl(content, File, origin), None)])
 
     @property
     def contexts(self) -> list[str]:

@@ -100,10 +100,10 @@ class File(Struct, rename="kebab"):
 
 def load(path: Path) -> File:
     content = disk.read_bytes(path)
-    file = documents.parse(content, File, str(path))
+    file = documents.parse_as_kubectl(content, File, str(path))
     if any(each.name == PLUGIN_EXTENSION for server in file.clusters for each in server.cluster.extensions):
         # No schema says which of a plugin's own settings are numbers, so YAML's rules must.
-        typed = documents.parse(content, _Extensions, str(path), documents.TypedLoader)
+        typed = documents.parse_as_kubectl(content, _Extensions, str(path), documents.as_yaml_type)
         for server, same in zip(file.clusters, typed.clusters, strict=True):
             server.cluster.extensions = same.cluster.extensions
     return file
