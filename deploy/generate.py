@@ -31,7 +31,7 @@ class BlockDumper(yaml.SafeDumper):
 
 def rules_file(cluster_label: str) -> str:
     text = yaml.safe_dump(rules(), sort_keys=False, width=100)
-    return NOTICE.format("deploy/alerts.py") + text.replace(CLUSTER, cluster_label)
+    return NOTICE.format("deploy/alerts") + text.replace(CLUSTER, cluster_label)
 
 
 def rendered_chart(name: str) -> list[Manifest]:
@@ -49,7 +49,7 @@ def rendered_chart(name: str) -> list[Manifest]:
 
 
 def member_manifests() -> list[Manifest]:
-    """The chart's identity and rights with no workload, and a token that does not expire."""
+    """The chart's ServiceAccount and RBAC without its workload, and a token that does not expire."""
     kinds = {"Namespace", "ServiceAccount", "ClusterRole", "ClusterRoleBinding"}
     metadata = {
         "name": READER,

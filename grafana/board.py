@@ -59,6 +59,7 @@ def board(
         .tags(["kubecap"])
         .include_vars(include_vars=True)
         .keep_time(keep_time=True)
+        .placement(None)  # type: ignore[arg-type]  # the SDK's default hides the links in a menu
     )
     dashboard = (
         builders.Dashboard(f"kubecap / {name.capitalize()}")

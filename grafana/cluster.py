@@ -17,11 +17,15 @@ NODE_LOSS = (
 )
 
 
+def total(measure: str) -> str:
+    return f"sum({q.of_chosen_pools(measure)})"
+
+
 def summary() -> list[Panel]:
     return [
         stat("Nodes", "Nodes in any state.", q.pools.total("node_info"), COUNT),
-        *fullness(picked, "pool"),
-        stat("Schedulable", "What the scheduler can still hand out.", picked.headroom("schedulable")),
+        *fullness(picked, "pool", q.of_chosen_pools("usage")),
+        stat("Schedulable", "What the scheduler can still hand out.", total("schedulable")),
         stat("Largest slot", "The most that is schedulable on any one node.", q.largest_slot()),
         stat(
             "After node loss",
@@ -40,7 +44,7 @@ def summary() -> list[Panel]:
 
 def pools() -> list[Panel]:
     requested = picked.share("pool_requests", "pool_allocatable", *q.POOL)
-    measures = ("allocatable", "limits", "requests", "usage")
+    used = q.used(picked, picked.total("pool_usage", *q.POOL), q.POOL, *q.POOL)
     return [
         table(
             "Pools",
@@ -57,7 +61,7 @@ def pools() -> list[Panel]:
                 Column("Nodes", q.pools.total("node_info", *q.POOL), COUNT),
                 Column("Allocatable", picked.total("pool_allocatable", *q.POOL)),
                 Column("Requested", requested, FULLNESS),
-                Column("Used", q.used(picked, *q.POOL), FULLNESS),
+                Column("Used", used, FULLNESS),
                 Column("Schedulable", picked.total("pool_schedulable", *q.POOL)),
                 Column("Largest slot", q.largest_slot(*q.POOL)),
                 Column("After node loss", picked.room_after_node_loss(*q.POOL), MARGIN),
@@ -65,10 +69,10 @@ def pools() -> list[Panel]:
             ],
         ),
         graph(
-            "Promised and used",
-            "Totals of the chosen pools. Usage leaves out a pool with too few samples.",
-            {measure: picked.total(f"pool_{measure}") for measure in measures}
-            | {"reclaimable": picked.headroom("reclaimable")},
+            "Requests, limits and usage",
+            "Totals of the chosen pools. A gap is a time at which too many nodes had no figure.",
+            {measure: picked.total(f"pool_{measure}") for measure in ("allocatable", "limits", "requests")}
+            | {measure: total(measure) for measure in ("usage", "reclaimable")},
         ),
         graph(
             "Requested by pool",
@@ -122,7 +126,7 @@ def nodes() -> list[Panel]:
             [
                 Column("Allocatable", picked.total("node_allocatable", *q.NODE)),
                 Column("Requested", picked.share("node_requests", "node_allocatable", *q.NODE), FULLNESS),
-                Column("Used", q.used(picked, *q.NODE), FULLNESS),
+                Column("Used", picked.share("node_usage", "node_allocatable", *q.NODE), FULLNESS),
                 Column("Limits", picked.share("node_limits", "node_allocatable", *q.NODE), SHARE),
                 Column("Schedulable", picked.total("node_schedulable", *q.NODE)),
                 Column("Reclaimable", picked.total("node_reclaimable", *q.NODE)),

@@ -9,10 +9,12 @@ from grafana.promql import CLUSTER, Scope
 
 picked = q.clusters.where(q.PICKED)
 pods = q.clusters.where(q.PODS)
+USAGE = picked.total("cluster_usage", CLUSTER)
 BY_CLUSTER = "{{" + CLUSTER + "}}"
 
 
-def fullness(scope: Scope, level: str) -> list[Panel]:
+def fullness(scope: Scope, level: str, usage: str) -> list[Panel]:
+    """`usage` is a query by cluster."""
     return [
         stat("Allocatable", "What the nodes offer to pods.", scope.total(f"{level}_allocatable")),
         stat(
@@ -24,7 +26,7 @@ def fullness(scope: Scope, level: str) -> list[Panel]:
         stat(
             "Used",
             "Usage over the allocatable of sampled nodes. cpu and memory only.",
-            q.used(scope),
+            q.used(scope, usage, [CLUSTER]),
             FULLNESS,
         ),
     ]
@@ -33,7 +35,7 @@ def fullness(scope: Scope, level: str) -> list[Panel]:
 def summary() -> list[Panel]:
     return [
         stat("Clusters down", "Clusters that no replica is in sync with.", q.CLUSTERS_DOWN, TROUBLE),
-        *fullness(picked, "cluster"),
+        *fullness(picked, "cluster", USAGE),
         stat("Schedulable", "What the schedulers can still hand out.", picked.total("cluster_schedulable")),
         stat(
             "Reclaimable",
@@ -62,7 +64,7 @@ def room() -> list[Panel]:
                 Column("State", q.CLUSTER_UP, UP),
                 Column("Allocatable", picked.total("cluster_allocatable", CLUSTER)),
                 Column("Requested", requested, FULLNESS),
-                Column("Used", q.used(picked, CLUSTER), FULLNESS),
+                Column("Used", q.used(picked, USAGE, [CLUSTER], CLUSTER), FULLNESS),
                 Column("Limits", picked.share("cluster_limits", "cluster_allocatable", CLUSTER), SHARE),
                 Column("Schedulable", picked.total("cluster_schedulable", CLUSTER)),
                 Column("Untainted", picked.total("cluster_schedulable_untainted", CLUSTER)),

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from exporter.capacity.rollup import MOST_UNKNOWN_PERCENT
 from exporter.config.values import check_label_name
 
 # Stands for the `cluster_label` setting until a file is written, or the chart rendered.
@@ -16,7 +15,7 @@ _STARTED = 'max by (instance) (process_start_time_seconds{job=~".*kubecap.*"})'
 _START_UNKNOWN = "0 * max by (instance) (kubecap_cluster_up)"
 BEST_REPLICA = (
     f"topk by ({CLUSTER}) (1,"
-    f" 1e11 * max by ({REPLICA}) (kubecap_cluster_up)"
+    f" 1e12 * max by ({REPLICA}) (kubecap_cluster_up)"
     f" + 1e10 * sum by ({REPLICA}) (kubecap_source_up)"
     f" - on (instance) group_left () ({_STARTED} or {_START_UNKNOWN}))"
 )
@@ -51,16 +50,14 @@ class Scope:
     def total(self, family: str, *by: str) -> str:
         return self.aggregate("sum", self.every_replica(family), *by)
 
-    def share(self, part: str, whole: str, *by: str) -> str:
-        """One family over another of its level. Rows whose part is unknown stay out of the whole."""
-        known = f"{self.every_replica(whole)} and {self.every_replica(part)}"
-        return f"{self.total(part, *by)} / ({self.aggregate('sum', known, *by)} > 0)"
+    def share(self, part: str, whole: str, *by: str, only: str = "") -> str:
+        """One family over another of its level. Rows whose part is unknown stay out of the whole.
 
-    def headroom(self, measure: str) -> str:
-        """Summed over nodes by the exporter's rule. A sum of pools would lose each unknown pool whole."""
-        allocatable, room = self.every_replica("node_allocatable"), self.every_replica(f"node_{measure}")
-        known, whole = self.aggregate("sum", f"{allocatable} and {room}"), self.total("node_allocatable")
-        return f"{self.total(f'node_{measure}')} and 100 * {known} >= {100 - MOST_UNKNOWN_PERCENT} * {whole}"
+        `only` is a clause, such as `and on (pool) …`, that the rows must also pass.
+        """
+        parts = f"{self.every_replica(part)} {only}".strip()
+        known = f"{self.every_replica(whole)} and ({parts})"
+        return f"{self.aggregate('sum', parts, *by)} / ({self.aggregate('sum', known, *by)} > 0)"
 
     def room_after_node_loss(self, *by: str) -> str:
         """What stays schedulable once the costliest node has gone and its pods have moved.

@@ -1,5 +1,7 @@
 """What the dashboards ask Prometheus, apart from how they show it."""
 
+from collections.abc import Sequence
+
 from grafana.promql import CLUSTER, Scope, labels
 
 POOL = (CLUSTER, "pool")
@@ -27,9 +29,24 @@ CLUSTERS_UP = f"sum({CLUSTER_UP})"
 CLUSTERS_DOWN = f"sum(1 - {CLUSTER_UP})"
 
 
-def used(scope: Scope, *by: str) -> str:
-    """Usage over the allocatable of the sampled nodes."""
-    return scope.share("node_usage", "node_allocatable", *by)
+def of_chosen_pools(measure: str) -> str:
+    """By cluster: its own gauge if all of its pools are chosen, or else the sum of theirs if each has one.
+
+    So it is the exporter alone that decides when a sum misses too many nodes.
+    """
+    chosen = pools.where(PICKED)
+    some_are_left_out = clusters.where('pool!~"$pool"').total("pool_allocatable", CLUSTER)
+    unknown = f"{chosen.every_replica('pool_allocatable')} unless {chosen.every_replica(f'pool_{measure}')}"
+    return (
+        f"{clusters.where(PICKED).total(f'cluster_{measure}', CLUSTER)} unless {some_are_left_out}"
+        f" or {chosen.total(f'pool_{measure}', CLUSTER)} and {some_are_left_out}"
+        f" unless {chosen.aggregate('count', unknown, CLUSTER)}"
+    )
+
+
+def used(scope: Scope, usage: str, known_by: Sequence[str], *by: str) -> str:
+    """Usage over the allocatable of the sampled nodes, wherever the query `usage` has a figure."""
+    return scope.share("node_usage", "node_allocatable", *by, only=f"and on ({labels(*known_by)}) ({usage})")
 
 
 def largest(count: int, query: str) -> str:

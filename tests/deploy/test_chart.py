@@ -7,6 +7,7 @@ from typing import get_args
 import pytest
 import yaml
 
+from deploy.alerts import ALERTS
 from deploy.generate import rules_file
 from exporter import __version__
 from exporter.config.entries import AnyEntry, InClusterEntry, KubeconfigEntry
@@ -191,10 +192,12 @@ def test_rules_and_dashboards_are_those_of_the_tree_for_the_cluster_label(render
 
 
 def test_alerts_can_be_left_out_and_link_to_the_readers_own_runbooks(render):
-    rules = {"enabled": True, "disabled": ["KubecapAbsent"], "runbookUrl": "https://wiki.example/kubecap"}
-    [group] = the(render({"prometheus": {"rules": rules}}), "PrometheusRule")["spec"]["groups"]
-    links = {rule["alert"]: rule["annotations"]["runbook_url"] for rule in group["rules"] if "alert" in rule}
-    assert "KubecapAbsent" not in links
+    disabled = ["KubecapAbsent", "KubecapLastingWaste"]
+    rules = {"enabled": True, "disabled": disabled, "runbookUrl": "https://wiki.example/kubecap"}
+    groups = the(render({"prometheus": {"rules": rules}}), "PrometheusRule")["spec"]["groups"]
+    alerts = [rule for group in groups for rule in group["rules"] if "alert" in rule]
+    links = {rule["alert"]: rule["annotations"]["runbook_url"] for rule in alerts}
+    assert links.keys() == {alert.name for alert in ALERTS} - set(disabled)
     assert links["KubecapClusterDown"] == "https://wiki.example/kubecap#kubecapclusterdown"
 
 

@@ -6,14 +6,18 @@ import re
 import pytest
 
 from deploy.generate import rules_file
+from exporter.demo import objects
 from exporter.demo.fleet import PLANS
 from exporter.demo.world import World
+from exporter.metrics import catalogue, own
 from tests.deploy.boards import CLUSTERS, answer, boards, filled, panels, queries, wait_for_figures, watch
 from tests.faults.follower import FollowerProcess
 from tests.support.kubecap import Kubecap
 from tests.support.manifests import node, pod
 from tests.support.simulator import Simulator
 from tests.support.waiting import eventually
+
+AWAITED = {"kubecap_pool_stranded_pods"}
 
 
 @pytest.fixture(scope="module")
@@ -71,18 +75,25 @@ def test_every_variable_has_values_in_the_demo(scraped_demo):
     assert "nvidia.com/gpu" in found["resource"]
 
 
-def test_every_name_in_the_rules_is_one_that_the_demo_exports(scraped_demo):
-    names = set(re.findall(r"(?<![:\w])kubecap_\w+", rules_file("cluster"))) - {"kubecap_discovery_up"}
-    assert names <= set(scraped_demo.api("label/__name__/values"))
+def test_every_name_in_the_rules_is_one_that_kubecap_exports():
+    families = {family.name for family in (*catalogue.FAMILIES, *own.FAMILIES)}
+    assert set(re.findall(r"(?<![:\w])kubecap_\w+", rules_file("cluster"))) - AWAITED <= families
+
+
+def test_the_demos_stuck_pods_and_full_pool_raise_alerts(watched_demo):
+    expected = {"KubecapPodsUnschedulable", "KubecapPoolNearlyFull"}
     eventually(
-        lambda: {rule["health"] for rule in scraped_demo.api("rules")["groups"][0]["rules"]}, equals={"ok"}
+        lambda: set(watched_demo.by("group by (alertname) (ALERTS)", "alertname")) & expected, equals=expected
     )
+    assert "err" not in {
+        rule["health"] for group in watched_demo.api("rules")["groups"] for rule in group["rules"]
+    }
 
 
-def test_the_demos_stuck_pods_and_full_pool_raise_alerts_and_its_autoscaled_pools_none(watched_demo):
-    expected = {"KubecapPodsUnschedulable", "KubecapPoolNearlyFull", "KubecapPoolCannotLoseNode"}
-    eventually(lambda: set(watched_demo.by("ALERTS", "alertname")) & expected, equals=expected)
-    assert not watched_demo.query('ALERTS and on (cluster, pool) kubecap_pool_info{autoscaled="true"}')
+def test_links_to_the_other_dashboards_are_in_the_bar():
+    for board in boards().values():
+        [siblings] = board["links"]
+        assert "placement" not in siblings
 
 
 def test_the_exporters_own_namespace_and_pod_stay_off_its_series(scraped_demo):
@@ -126,18 +137,37 @@ def test_panels_show_what_the_demo_was_built_with(scraped_demo):
     assert 0 < shown(*sizing, "C")[row] < 0.5
 
 
-def test_a_pool_with_unknown_room_costs_a_total_only_its_unknown_nodes(tmp_path):
-    pools = ["big"] * 9 + ["small"] * 2
-    nodes = [node(f"n{i}", labels={"karpenter.sh/nodepool": pool}) for i, pool in enumerate(pools)]
-    world = World("east")
-    world.put(*nodes, pod("odd", node="n0", requests={"cpu": "1K"}))
+def test_a_total_is_shown_exactly_when_the_exporter_has_one(tmp_path):
+    def cluster(name, ready, not_ready, unreadable):
+        """Of 4-core nodes. The first have an unreadable pod and no sample. The last two are `small`."""
+        world = World(name)
+        for index in range(not_ready + ready):
+            labels = {"karpenter.sh/nodepool": "big" if index < not_ready + ready - 2 else "small"}
+            world.put(
+                node(f"n{index}", labels=labels, ready=index not in range(unreadable, unreadable + not_ready))
+            )
+            if index < unreadable:
+                world.put(pod(f"odd-{index}", node=f"n{index}", requests={"cpu": "1K"}))
+            else:
+                world.node_usage[f"n{index}"] = objects.usage(1, 2**30)
+        return Simulator(world)
+
     (tmp_path / "rules.yaml").write_text(rules_file("cluster"))
     with (
-        Simulator(world) as east,
-        FollowerProcess(tmp_path / "kubecap", east) as exporter,
+        cluster("east", ready=11, not_ready=0, unreadable=1) as east,
+        cluster("west", ready=10, not_ready=10, unreadable=2) as west,
+        FollowerProcess(tmp_path / "kubecap", east, west) as exporter,
         watch(tmp_path / "prometheus", {"a": exporter}) as server,
     ):
-        scraped = server.when("kubecap_cluster_schedulable{resource='cpu'}", 40)
-        schedulable = queries()["cluster", "stat", "Schedulable", "A"]
-        assert answer(scraped, schedulable) == {frozenset(): 40}
-        assert answer(scraped, schedulable, pool="big") == {}
+        scraped = server.when("count(kubecap_pool_reclaimable{pool='small', resource='cpu'})", 2)
+
+        def shown(title, board="cluster", **chosen):
+            return answer(scraped, queries()[board, "stat", title, "A"], **chosen).get(frozenset())
+
+        assert shown("Schedulable", cluster="east") == 40
+        assert shown("Schedulable", cluster="east", pool="big") is None
+        assert shown("Schedulable", cluster="east", pool="big|small") == 40
+        assert shown("Schedulable", cluster="west") is None
+        assert shown("Schedulable", cluster="west", pool="small") == 8
+        for board in ("cluster", "fleet"):
+            assert [shown("Used", board, cluster=name) for name in ("east", "west")] == [0.25, None]

@@ -1,14 +1,19 @@
 {{- with .Values.prometheus.rules }}
 {{- if .enabled }}
 {{- $file := include "kubecap.file" (list $ "files/rules.yaml") | replace "docs/alerts.md" .runbookUrl }}
-{{- $group := first (fromYaml $file).groups }}
 {{- $unknown := .disabled | default list }}
-{{- $kept := list }}
-{{- range $group.rules }}
-  {{- if has .alert $unknown }}
-    {{- $unknown = without $unknown .alert }}
-  {{- else }}
-    {{- $kept = append $kept . }}
+{{- $groups := list }}
+{{- range $group := (fromYaml $file).groups }}
+  {{- $kept := list }}
+  {{- range $group.rules }}
+    {{- if has .alert $unknown }}
+      {{- $unknown = without $unknown .alert }}
+    {{- else }}
+      {{- $kept = append $kept . }}
+    {{- end }}
+  {{- end }}
+  {{- if $kept }}
+    {{- $groups = append $groups (set $group "rules" $kept) }}
   {{- end }}
 {{- end }}
 {{- with $unknown }}
@@ -23,6 +28,6 @@ metadata:
     {{- end }}
 spec:
   groups:
-    {{- list (set $group "rules" $kept) | toYaml | nindent 4 }}
+    {{- toYaml $groups | nindent 4 }}
 {{- end }}
 {{- end }}
