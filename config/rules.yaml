@@ -28,16 +28,17 @@ groups:
       job, instance) replica:kubecap_best:score))
   - record: pool:kubecap_room:ratio
     expr: (sum by (cluster, pool, resource) ((kubecap_pool_schedulable_untainted{resource=~"cpu|memory|pods"})
-      and on (cluster, job, instance) replica:kubecap_best:score) + pool:kubecap_growth:sum)
-      / (sum by (cluster, pool, resource) ((kubecap_pool_allocatable) and on (cluster,
-      job, instance) replica:kubecap_best:score) - sum by (cluster, pool, resource) ((kubecap_node_allocatable{resource=~"cpu|memory|pods"}
-      and on (cluster, job, instance, node) kubecap_node_info{tainted="true", state="ready"})
-      and on (cluster, job, instance) replica:kubecap_best:score) + pool:kubecap_growth:sum
+      and on (cluster, job, instance) replica:kubecap_best:score) + on (cluster, pool,
+      resource) pool:kubecap_growth:sum) / (sum by (cluster, pool, resource) ((kubecap_pool_allocatable)
+      and on (cluster, job, instance) replica:kubecap_best:score) - sum by (cluster,
+      pool, resource) ((kubecap_node_allocatable{resource=~"cpu|memory|pods"} and on (cluster,
+      job, instance, node) kubecap_node_info{tainted="true", state="ready"}) and on (cluster,
+      job, instance) replica:kubecap_best:score) + on (cluster, pool, resource) pool:kubecap_growth:sum
       > 0) and on (cluster, pool) pool:kubecap_nodes:count{tainted="false"} or (sum by (cluster,
       pool, resource) ((kubecap_pool_schedulable) and on (cluster, job, instance) replica:kubecap_best:score)
-      + pool:kubecap_growth:sum) / (sum by (cluster, pool, resource) ((kubecap_pool_allocatable)
-      and on (cluster, job, instance) replica:kubecap_best:score) + pool:kubecap_growth:sum
-      > 0)
+      + on (cluster, pool, resource) pool:kubecap_growth:sum) / (sum by (cluster,
+      pool, resource) ((kubecap_pool_allocatable) and on (cluster, job, instance) replica:kubecap_best:score)
+      + on (cluster, pool, resource) pool:kubecap_growth:sum > 0)
   - record: namespace:kubecap_idle:sum
     expr: sum by (cluster, namespace, resource) ((kubecap_namespace_idle) and on (cluster,
       job, instance) replica:kubecap_best:score)

@@ -47,7 +47,8 @@ def _room() -> str:
     """A pool with tainted and untainted nodes is judged by the untainted ones, where most pods must go."""
 
     def share(schedulable: str, allocatable: str) -> str:
-        return f"({schedulable} + {GROWTH}) / ({allocatable} + {GROWTH} > 0)"
+        growth = f"{on(*_BY_RESOURCE)} {GROWTH}"
+        return f"({schedulable} + {growth}) / ({allocatable} + {growth} > 0)"
 
     # A cordoned or NotReady node has a taint too, but it is lost room and not room that is set aside.
     tainted = Scope(('tainted="true"', 'state="ready"')).every_replica("node_info")

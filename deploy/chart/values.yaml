@@ -3,7 +3,7 @@ image:
   registry: ""
   repository: kubecap
   tag: "" # default: the chart's appVersion
-  digest: "" # beats the tag
+  digest: "" # used in place of the tag
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
@@ -49,7 +49,7 @@ metricsApi:
   caBundle: "" # PEM of the CA that signed kubecap's certificate
   annotations: {} # of the APIService, such as cert-manager.io/inject-ca-from in place of caBundle
 
-# Rights follow the `clusters` entries that use the pod's own identity.
+# The RBAC rules follow the `clusters` entries that use the pod's ServiceAccount.
 rbac:
   create: true
 serviceAccount:
@@ -76,7 +76,7 @@ prometheus:
     enabled: false
     additionalLabels: {}
     disabled: [] # names of alerts
-    runbookUrl: docs/alerts.md # wherever your readers can open that page
+    runbookUrl: docs/alerts.md # set it to a URL of that page, to make each alert's runbook_url a link
 
 dashboards:
   enabled: false
@@ -84,16 +84,14 @@ dashboards:
   labels: {grafana_dashboard: "1"}
   annotations: {}
 
-# docs/performance.md says how far these go.
+# docs/performance.md says how many pods these are enough for.
 resources:
   requests: {cpu: 50m, memory: 192Mi}
   limits: {memory: 512Mi}
 
+# No UID is pinned: the image runs as 65532, and OpenShift assigns one of its own.
 podSecurityContext:
   runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
-  fsGroup: 65532
   seccompProfile: {type: RuntimeDefault}
 containerSecurityContext:
   allowPrivilegeEscalation: false

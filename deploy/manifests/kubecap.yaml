@@ -246,10 +246,7 @@ spec:
         emptyDir:
           sizeLimit: 64Mi
       securityContext:
-        fsGroup: 65532
-        runAsGroup: 65532
         runAsNonRoot: true
-        runAsUser: 65532
         seccompProfile:
           type: RuntimeDefault
       affinity:

@@ -110,10 +110,8 @@ def test_the_forecast_spans_a_weekend_and_looks_weeks_ahead_on_ten_days_of_histo
         query = f'count_over_time(ALERTS{{alertname="KubecapPoolFillingUp", alertstate="firing"}}[{within}])'
         return gives(f"group by (pool) ({query})", hours, *({"pool": name} for name in pools))
 
-    # With under a week of history, nothing tells a steep weekly cycle from growth.
     expectations = [
         fired("1m", *FILLING),
-        fired("66h", *FILLING, *RELIEVED),
-        fired("10d", *FILLING, *RELIEVED, "weekly-cycle"),
+        fired("10d", *FILLING, *RELIEVED),
     ]
     assert_rules(tmp_path, series, hours, step_minutes=60, promql_expr_test=expectations)

@@ -1,6 +1,7 @@
 """What the chart makes of its values."""
 
 import json
+import re
 from functools import partial
 from typing import get_args
 
@@ -16,6 +17,7 @@ from exporter.kube.kinds.table import KINDS
 from grafana.render import dashboards
 from tests.deploy import chart
 from tests.deploy.chart import CHART, MONITORED, TLS, helm, of_kind, pod_spec, the, workloads
+from tests.support.tools import ROOT
 
 PODS = {"list pods", "watch pods", "list pods.metrics.k8s.io"}
 NODES = {"list nodes", "watch nodes", "list nodes.metrics.k8s.io"}
@@ -44,7 +46,7 @@ def optional(*, namespaced_only=False):
     return {f"{verb} {kind.resource}" for kind in kinds for verb in kind.verbs}
 
 
-def rights(manifests):
+def permissions(manifests):
     return {
         role["metadata"].get("namespace", "*"): {
             f"{verb} {resource}.{group}".rstrip(".")
@@ -72,15 +74,37 @@ def rights(manifests):
         ),
         (NO_LOCAL | {"kubeconfigSecrets": [{"secretName": "members"}]}, {}),
         (only(source="secrets", namespace="fleet"), {"fleet": SECRETS}),
+        (only(source="secrets", namespace="*"), {"*": SECRETS}),
         (only(source="secrets", namespace="fleet", kubeconfig="/hub.yaml"), {}),
         (only(source="argocd"), {"argocd": SECRETS, "*": PODS | NODES | optional()}),
         (only(source="argocd", selector="env=prod"), {"argocd": SECRETS}),
     ],
 )
-def test_rights_and_token_follow_the_features_that_are_on(render, values, expected):
+def test_rbac_and_token_follow_the_features_that_are_on(render, values, expected):
     manifests = render(values)
-    assert rights(manifests) == expected
+    assert permissions(manifests) == expected
     assert pod_spec(manifests)["automountServiceAccountToken"] is bool(expected)
+
+
+@pytest.mark.parametrize(
+    ("values", "name"),
+    [
+        ({}, "cluster-autoscaler-status"),
+        ({"config": {"autoscaler_status": "ops/status"}}, "status"),
+        ({"config": {"autoscaler_status": "ops/status"}, "localCluster": {"autoscaler_status": "a/b"}}, "b"),
+    ],
+)
+def test_only_the_autoscalers_own_config_map_may_be_read(render, values, name):
+    rules = the(render(values), "ClusterRole")["rules"]
+    assert [rule["resourceNames"] for rule in rules if rule["resources"] == ["configmaps"]] == [[name]]
+
+
+def test_the_pod_leaves_its_user_and_groups_to_the_image_or_to_openshift(render):
+    spec = pod_spec(render({}))
+    for context in (spec["securityContext"], spec["containers"][0]["securityContext"]):
+        assert not context.keys() & {"runAsUser", "runAsGroup", "fsGroup", "supplementalGroups"}
+    # runAsNonRoot refuses an image whose user is a name.
+    assert re.search(r"^USER [1-9]\d*:\d+$", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
 
 
 def test_releases_of_one_name_in_two_namespaces_share_no_cluster_role(render):

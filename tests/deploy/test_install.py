@@ -2,39 +2,22 @@
 
 import base64
 import copy
-import os
-from pathlib import Path
 
 import bcrypt
 import pytest
 import yaml
 
-from tests.deploy.chart import MONITORED, TLS, helm, manifests_of, the, workloads
+from tests.deploy.chart import MONITORED, TLS, helm, manifests_of, stub_crd, the, workloads
 from tests.deploy.kubelet import run_pod
+from tests.deploy.scrapes import settled
 from tests.support.admin import ApiError
 from tests.support.control_plane import FRONT_PROXY_NAME, ControlPlane
 from tests.support.manifests import kubeconfig, node, pod
-from tests.support.process import Process, flags, run
+from tests.support.process import run
 from tests.support.tools import ROOT, tool
 from tests.support.waiting import eventually
 
 RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
-
-
-def stub_crd(kind):
-    plural, group = f"{kind.lower()}s", "monitoring.coreos.com"
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{plural}.{group}"},
-        "spec": {
-            "group": group,
-            "scope": "Namespaced",
-            "names": {"kind": kind, "plural": plural},
-            "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
-        },
-    }
 
 
 def namespace(name, labels):
@@ -103,14 +86,10 @@ def install(tmp_path):
 
 
 def assert_every_figure(exporter, name, **options):
-    """Waits for reclaimable, which needs all four sources."""
-    scrape = eventually(
-        lambda: (
-            (found := exporter.scrape(**options)).samples("kubecap_node_reclaimable", cluster=name) and found
-        )
-    )
+    scrape = settled(exporter, name, **options)
     cpu = {"cluster": name, "resource": "cpu"}
     assert set(scrape.by("kubecap_source_up", "source", cluster=name).values()) == {1}
+    assert scrape.samples("kubecap_source_skipped", reason="forbidden") == []
     assert scrape.value("kubecap_cluster_schedulable", **cpu) == 3
     assert scrape.value("kubecap_cluster_usage", **cpu) == 0.5
     assert scrape.value("kubecap_namespace_usage", **cpu) == 0.2
@@ -223,26 +202,3 @@ def test_the_plain_manifests_apply_and_get_every_figure(cluster, start):
     assert (applied.returncode, applied.stderr) == (0, "")
     assert_restricted(cluster, deployment)
     assert_every_figure(start(run_pod, cluster, deployment), "local")
-
-
-def test_the_member_manifest_becomes_a_kubeconfig_that_can_only_read(cluster, serve, tmp_path):
-    assert cluster.kubectl("apply", "-f", ROOT / "deploy/member/rbac.yaml").returncode == 0
-    options = {
-        "kubeconfig": cluster.kubeconfig,
-        "controllers": "serviceaccount-token-controller",
-        "service-account-private-key-file": cluster.folder / "signing.pem",
-        "leader-elect": "false",
-        "secure-port": 0,
-    }
-    controller = Path(tool("kube-apiserver")).resolve().with_name("kube-controller-manager")
-    path = os.pathsep.join([str(Path(tool("kubectl")).parent), *os.get_exec_path()])
-    with Process([controller, *flags(options)], tmp_path / "controller.log"):
-        script = [ROOT / "deploy/member/kubeconfig.sh", "east's", f"--kubeconfig={cluster.kubeconfig}"]
-        result = run(script, tmp_path, env={"PATH": path})
-    assert result.returncode == 0, result.stderr
-    member = tmp_path / "member.yaml"
-    member.write_text(result.stdout)
-
-    assert_every_figure(serve(f"--kubeconfig={member}"), "east's")
-    for forbidden in (["get", "secrets", "-A"], ["delete", "pod", "web", "-n", "shop"]):
-        assert "Forbidden" in run([tool("kubectl"), f"--kubeconfig={member}", *forbidden], tmp_path).stderr

@@ -5,7 +5,8 @@ import pytest
 from exporter.kube.kinds.table import KINDS
 from tests.deploy.alert_series import series
 from tests.deploy.platforms import FULL, GPU, HEALTHY, aks, eks, gke, k3s, kubeadm, nodes, openshift, replica
-from tests.deploy.promtool import assert_rules, gives, selector
+from tests.deploy.promtool import assert_rules, gives
+from tests.deploy.scrapes import as_series
 from tests.support import autoscaling as auto
 from tests.support.manifests import node, quota
 from tests.support.offline import NOW, OfflineCluster, changed, node_sample, pod_sample, stamp
@@ -17,12 +18,7 @@ SUBJECTS = "alertname, pool, node, workload, quota, group"
 def scraped(*objects, **config):
     cluster = OfflineCluster(**config)
     cluster.scrape(*objects, now=NOW - 300)
-    scrape = cluster.scrape(*objects)
-    return {series("build_info"): 1} | {
-        selector(name, {"job": "kubecap", "instance": "a", **sample.labels}): sample.value
-        for name in scrape.names
-        for sample in scrape.samples(name)
-    }
+    return {series("build_info"): 1} | as_series(cluster.scrape(*objects))
 
 
 def alert(name, **labels):

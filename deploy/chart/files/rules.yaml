@@ -28,16 +28,17 @@ groups:
       job, instance) replica:kubecap_best:score))
   - record: pool:kubecap_room:ratio
     expr: (sum by (__cluster_label__, pool, resource) ((kubecap_pool_schedulable_untainted{resource=~"cpu|memory|pods"})
-      and on (__cluster_label__, job, instance) replica:kubecap_best:score) + pool:kubecap_growth:sum)
-      / (sum by (__cluster_label__, pool, resource) ((kubecap_pool_allocatable) and on (__cluster_label__,
-      job, instance) replica:kubecap_best:score) - sum by (__cluster_label__, pool, resource) ((kubecap_node_allocatable{resource=~"cpu|memory|pods"}
-      and on (__cluster_label__, job, instance, node) kubecap_node_info{tainted="true", state="ready"})
-      and on (__cluster_label__, job, instance) replica:kubecap_best:score) + pool:kubecap_growth:sum
+      and on (__cluster_label__, job, instance) replica:kubecap_best:score) + on (__cluster_label__, pool,
+      resource) pool:kubecap_growth:sum) / (sum by (__cluster_label__, pool, resource) ((kubecap_pool_allocatable)
+      and on (__cluster_label__, job, instance) replica:kubecap_best:score) - sum by (__cluster_label__,
+      pool, resource) ((kubecap_node_allocatable{resource=~"cpu|memory|pods"} and on (__cluster_label__,
+      job, instance, node) kubecap_node_info{tainted="true", state="ready"}) and on (__cluster_label__,
+      job, instance) replica:kubecap_best:score) + on (__cluster_label__, pool, resource) pool:kubecap_growth:sum
       > 0) and on (__cluster_label__, pool) pool:kubecap_nodes:count{tainted="false"} or (sum by (__cluster_label__,
       pool, resource) ((kubecap_pool_schedulable) and on (__cluster_label__, job, instance) replica:kubecap_best:score)
-      + pool:kubecap_growth:sum) / (sum by (__cluster_label__, pool, resource) ((kubecap_pool_allocatable)
-      and on (__cluster_label__, job, instance) replica:kubecap_best:score) + pool:kubecap_growth:sum
-      > 0)
+      + on (__cluster_label__, pool, resource) pool:kubecap_growth:sum) / (sum by (__cluster_label__,
+      pool, resource) ((kubecap_pool_allocatable) and on (__cluster_label__, job, instance) replica:kubecap_best:score)
+      + on (__cluster_label__, pool, resource) pool:kubecap_growth:sum > 0)
   - record: namespace:kubecap_idle:sum
     expr: sum by (__cluster_label__, namespace, resource) ((kubecap_namespace_idle) and on (__cluster_label__,
       job, instance) replica:kubecap_best:score)
