@@ -67,6 +67,7 @@ groups:
     expr: max by (job) (kubecap_total_shards) - count by (job) (count_values by (job) ("number", kubecap_shard))
       > 0
     for: 15m
+    keep_firing_for: 10m
     labels:
       severity: warning
     annotations:
@@ -77,6 +78,7 @@ groups:
   - alert: KubecapReloadFailed
     expr: kubecap_config_last_reload_successful == 0
     for: 10m
+    keep_firing_for: 10m
     labels:
       severity: warning
     annotations:
@@ -263,12 +265,16 @@ groups:
       action: Add nodes or raise the autoscaler's limit. `kubecap fit` says how many, and of which pool.
       runbook_url: docs/alerts.md#kubecaphpalacksroom
   - alert: KubecapNodeMemoryOvercommitted
-    expr: (max by (cluster, node) ((kubecap_node_pod_usage{resource="memory"} / (kubecap_node_allocatable{resource="memory"}
-      > 0) > 0.9) and on (cluster, job, instance) replica:kubecap_best:score) or max by (cluster,
-      node) ((kubecap_node_usage{resource="memory"} / (kubecap_node_capacity{resource="memory"} > 0) >
-      0.9) and on (cluster, job, instance) replica:kubecap_best:score)) and max by (cluster,
-      node) ((kubecap_node_limits{resource="memory"} / (kubecap_node_allocatable{resource="memory"} >
-      0) > 1) and on (cluster, job, instance) replica:kubecap_best:score)
+    expr: (sum by (cluster, node) ((kubecap_node_pod_usage{resource="memory"}) and on (cluster,
+      job, instance) replica:kubecap_best:score) / (sum by (cluster, node) ((kubecap_node_allocatable{resource="memory"}
+      and (kubecap_node_pod_usage{resource="memory"})) and on (cluster, job, instance) replica:kubecap_best:score)
+      > 0) > 0.9 or sum by (cluster, node) ((kubecap_node_usage{resource="memory"}) and on (cluster,
+      job, instance) replica:kubecap_best:score) / (sum by (cluster, node) ((kubecap_node_capacity{resource="memory"}
+      and (kubecap_node_usage{resource="memory"})) and on (cluster, job, instance) replica:kubecap_best:score)
+      > 0) > 0.9) and sum by (cluster, node) ((kubecap_node_limits{resource="memory"}) and on
+      (cluster, job, instance) replica:kubecap_best:score) / (sum by (cluster, node)
+      ((kubecap_node_allocatable{resource="memory"} and (kubecap_node_limits{resource="memory"})) and
+      on (cluster, job, instance) replica:kubecap_best:score) > 0) > 1
     for: 15m
     keep_firing_for: 10m
     labels:

@@ -53,7 +53,6 @@ ALERTS = [
     Alert(
         name="KubecapShardMissing",
         lasting="15m",
-        outlasts_restart=False,
         conditions=[
             "max by (job) (kubecap_total_shards)",
             '- count by (job) (count_values by (job) ("number", kubecap_shard)) > 0',
@@ -65,7 +64,6 @@ ALERTS = [
     Alert(
         name="KubecapReloadFailed",
         lasting="10m",
-        outlasts_restart=False,
         conditions=["kubecap_config_last_reload_successful == 0"],
         summary="kubecap refused a config or kubeconfig file.",
         description=f"{label('instance')} goes on with the last good version of that file.",

@@ -15,10 +15,8 @@ _compute_quotas = fleet.where(
 )
 
 
-def _memory_share(part: str, whole: str, above: float) -> str:
-    memory = fleet.where('resource="memory"')
-    ratio = f"{memory.every_replica(f'node_{part}')} / ({memory.every_replica(f'node_{whole}')} > 0)"
-    return memory.aggregate("max", f"{ratio} > {above}", CLUSTER, "node")
+def _memory_share(part: str, whole: str) -> str:
+    return fleet.where('resource="memory"').share(f"node_{part}", f"node_{whole}", CLUSTER, "node")
 
 
 def _hpa_shortfall() -> str:
@@ -81,9 +79,9 @@ ALERTS = [
         lasting="15m",
         # The kubelet evicts when the pods near allocatable, or the whole node nears its capacity.
         conditions=[
-            f"({_memory_share('pod_usage', 'allocatable', 0.9)}",
-            f"or {_memory_share('usage', 'capacity', 0.9)})",
-            f"and {_memory_share('limits', 'allocatable', 1)}",
+            f"({_memory_share('pod_usage', 'allocatable')} > 0.9",
+            f"or {_memory_share('usage', 'capacity')} > 0.9)",
+            f"and {_memory_share('limits', 'allocatable')} > 1",
         ],
         summary="A node's memory is overcommitted and nearly used up.",
         description=f"Node {label('node')} of {THE_CLUSTER} uses {PERCENT} of its memory, "

@@ -14,7 +14,8 @@ from aiohttp.typedefs import Handler
 
 from exporter.tasks import now
 
-MOST_CONNECTIONS = 512
+MOST_CONNECTIONS = 256
+"""One takes up to 250 kB, with TLS and the largest headers."""
 MOST_ANSWERS = 8
 """At once, for each route. An answer keeps its figures in memory until the client has read it."""
 MOST_HEADER_BYTES = 32 * 1024

@@ -6,7 +6,6 @@ import logging
 import os
 import socket
 import ssl
-import sys
 from collections.abc import AsyncIterator
 
 from aiohttp import web
@@ -19,22 +18,8 @@ log = logging.getLogger(__name__)
 
 _SHUTDOWN_SECONDS = 1
 _ACCEPT_RETRY_SECONDS = 0.1
-_MACOS_OPEN_MAX = 10_240
 _RECEIVE_BUFFER = 16 * 1024
 _UNSENT_BYTES = 64 * 1024
-
-
-def raise_open_file_limit() -> int:
-    """To the hard limit, as Go programs do: each cluster takes several sockets. Returns the new limit."""
-    if sys.platform == "win32":
-        return sys.maxsize
-    import resource  # noqa: PLC0415 - Windows has none
-
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = max(soft, _MACOS_OPEN_MAX) if sys.platform == "darwin" else hard
-    with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-    return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
 
 
 @contextlib.asynccontextmanager

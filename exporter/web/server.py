@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING
 from exporter.errors import InputError
 from exporter.fleet.daemon import Daemon
 from exporter.kube.http.proxy import is_loopback
+from exporter.open_files import raise_open_file_limit
 from exporter.tasks import spawn
 from exporter.web import paths
 from exporter.web.app import application
-from exporter.web.listener import listening, raise_open_file_limit
+from exporter.web.listener import listening
 
 if TYPE_CHECKING:
     from exporter.web.auth import WebAuth

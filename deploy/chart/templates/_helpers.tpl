@@ -59,7 +59,7 @@ labels:
 {{- toYaml (set (omit $config "clusters") "clusters" $clusters) }}
 {{- end }}
 
-{{- /* Each once, since several entries may read one Secret. */ -}}
+{{- /* The names without repeats, since several entries may read one Secret. */ -}}
 {{- define "kubecap.kubeconfigSecrets" -}}
 {{- $names := list }}
 {{- range .Values.kubeconfigSecrets }}
