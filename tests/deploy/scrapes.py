@@ -1,7 +1,10 @@
 """Real scrapes, for tests of what is installed and of the rules."""
 
+from exporter.kube.kinds.table import KINDS
 from tests.deploy.promtool import selector
 from tests.support.waiting import eventually
+
+FOLLOWED = {kind.source for kind in KINDS if kind.follow != "never"}
 
 
 def settled(exporter, cluster, **options):
@@ -10,7 +13,10 @@ def settled(exporter, cluster, **options):
     def scrape():
         found = exporter.scrape(**options)
         assert found.samples("kubecap_node_reclaimable", cluster=cluster)
-        assert set(found.by("kubecap_source_up", "source", cluster=cluster).values()) == {1}
+        up, skipped = (
+            found.by(f"kubecap_source_{each}", "source", cluster=cluster) for each in ("up", "skipped")
+        )
+        assert up | skipped == dict.fromkeys(FOLLOWED, 1)
         return found
 
     return eventually(scrape)

@@ -13,14 +13,13 @@ import yaml
 from exporter.kube.kinds.table import KINDS
 from tests.deploy.chart import stub_crd
 from tests.deploy.promtool import assert_rules, gives
-from tests.deploy.scrapes import as_series, settled
+from tests.deploy.scrapes import FOLLOWED, as_series, settled
 from tests.support.control_plane import ControllerManager, ControlPlane, inline, write_kubeconfig
 from tests.support.manifests import RELEASED_RULES, node, pod
 from tests.support.process import run
 from tests.support.tools import ROOT, tool
 from tests.support.waiting import eventually
 
-FOLLOWED = {kind.source for kind in KINDS if kind.follow != "never"}
 CUSTOM = [kind for kind in KINDS if kind.served_by and not kind.required]
 RELEASED_MEASURES = "capacity allocatable requests limits usage free schedulable reclaimable idle pending"
 
