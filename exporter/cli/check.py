@@ -22,17 +22,21 @@ def check(selection: Selection, *, web_config: Path | None, offline: bool) -> No
     """
     from exporter import logs
     from exporter.cli.check_clusters import check_clusters, check_files
+    from exporter.cli.terminal import tell
+    from exporter.fleet.config_warnings import config_warnings
 
     logs.configure("warn", "plain")
     settings = selection.config().load()
+    for warning in config_warnings(settings):
+        tell("Note", warning)
+    if web_config:
+        from exporter.web.auth import WebAuth
+
+        WebAuth(web_config)
+        click.echo(f"{logs.printable(str(web_config))}: ok")
     with selection.inventory() as inventory:
         if offline:
             run(check_files(inventory, settings))
         click.echo(f"{logs.printable(str(selection.config_file or 'config'))}: ok")
-        if web_config:
-            from exporter.web.auth import WebAuth
-
-            WebAuth(web_config)
-            click.echo(f"{logs.printable(str(web_config))}: ok")
         if not (offline or run(check_clusters(inventory, settings, selection.timing))):
             raise SystemExit(1)

@@ -5,11 +5,16 @@ from collections.abc import Iterator
 
 import click
 
+from exporter.cli.cluster_jobs import Jobs
+from exporter.cli.terminal import let_plugins_prompt, tell
 from exporter.config.settings import Settings
 from exporter.discovery.cluster import Cluster
 from exporter.discovery.inventory import Inventory
 from exporter.errors import InputError
+from exporter.kube.auth.credentials import check_offline
 from exporter.kube.http.client import Client
+from exporter.kube.http.errors import DENIED_ON_THE_WAY, ClusterError
+from exporter.kube.http.proxy import proxy_for
 from exporter.kube.kinds.table import KINDS, PODS
 from exporter.kube.sync.probe import Finding, probe
 from exporter.logs import printable
@@ -23,27 +28,33 @@ _NOT_REACHED: tuple[Reason, ...] = ("unreachable", "timeout", "tls", "not_ready"
 
 
 async def check_files(inventory: Inventory, settings: Settings) -> None:
-    """Raises InputError where `serve` would refuse to start, or would log that a file is bad."""
+    """Raises InputError with what `serve` would refuse or log before it runs a plugin or connects."""
     await inventory.configure(settings)
     await inventory.close()
-    refused = [
-        f"{each.name}: {refusal.cause}" for each in inventory.clusters if (refusal := each.access.refusal)
-    ]
-    if problems := [*inventory.file_problems, *refused]:
+    hubs = await inventory.hubs()
+    clusters, problems = [*inventory.clusters, *hubs.clusters], [*inventory.file_problems, *hubs.problems]
+    for cluster in clusters:
+        try:
+            await check_offline(cluster.access)
+            proxy_for(cluster.access)
+        except ClusterError as error:
+            problems.append(f"{cluster.name}: {error.problem.cause}")
+    if problems:
         raise InputError("; ".join(problems))
+    if not clusters:
+        tell("Note", "no clusters to watch yet")
 
 
 async def check_clusters(inventory: Inventory, settings: Settings, timing: Timing) -> bool:
     """Whether all is well."""
+    let_plugins_prompt()
     await inventory.configure(settings)
-    await inventory.ask_hubs()
-    await inventory.close()
+    checks = await Jobs(inventory, (), lambda cluster: _examine(cluster, settings, timing)).start()
     for problem in inventory.problems:
         _print("FAIL", f"discovery: {problem}")
     if not inventory.clusters:
         _print("FAIL", "discovery: no clusters found")
     well = bool(inventory.clusters) and not inventory.problems
-    checks = [(each, asyncio.create_task(_examine(each, settings, timing))) for each in inventory.clusters]
     for cluster, check in checks:
         lines = await check
         address = f" ({cluster.access.address})" if cluster.access.address else ""
@@ -65,6 +76,8 @@ async def _examine(cluster: Cluster, settings: Settings, timing: Timing) -> list
         return [_line("reachable", first)]
     if first and first.reason == "credentials":
         return [_line("credentials", first)]
+    if first in DENIED_ON_THE_WAY:
+        return [_line("reachable"), _line("authenticated"), _line("authorized", first)]
     if first and first.reason == "forbidden" and cluster.access.is_anonymous:
         first = Problem("credentials", "its user has no token, tokenFile, client certificate or exec plugin")
     if first and first.reason != "forbidden":

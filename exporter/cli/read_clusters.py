@@ -2,18 +2,19 @@
 
 import asyncio
 import gc
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
 from exporter import logs
 from exporter.capacity.assessment import Assessment, assess
 from exporter.capacity.rollup import group
+from exporter.cli.cluster_jobs import Jobs, unmatched
 from exporter.cli.options import Target
 from exporter.cli.selection import run
-from exporter.cli.terminal import progress, read_input
+from exporter.cli.terminal import let_plugins_prompt, progress, read_input
 from exporter.config.settings import Settings
 from exporter.config.values import matches_any
 from exporter.discovery.cluster import Cluster
@@ -21,6 +22,7 @@ from exporter.discovery.inventory import Inventory
 from exporter.errors import InputError
 from exporter.files import saved
 from exporter.kube.http.client import Client
+from exporter.kube.http.errors import DENIED_ON_THE_WAY
 from exporter.kube.kinds.scope import Requests, Scope
 from exporter.kube.sync.once import read_once
 from exporter.model.duplicates import find_duplicates
@@ -32,8 +34,15 @@ from exporter.queries.query import Answer, Query, Result
 Reads = Callable[[Scope], Requests]
 
 
+class _Outcome(NamedTuple):
+    scope: Scope
+    snapshot: Snapshot | None
+    problems: Sequence[Problem]
+    note: str = ""
+
+
 class Read(Result):
-    """The clusters in order, and what must be said about reading them. One that failed knows no source."""
+    """The clusters in order, with the notes and errors of reading them. A failed one has no known source."""
 
     clusters: list[tuple[Scope, Assessment]]
 
@@ -58,7 +67,7 @@ def ask(target: Target, query: Query[Any, Answer], if_forbidden: tuple[str, ...]
 
 
 def read_clusters(target: Target, reads: Reads, if_forbidden: tuple[str, ...] = ()) -> Read:
-    """`if_forbidden` are namespaces to make do with, lacking the permission to list all pods."""
+    """`if_forbidden` are the namespaces to read where RBAC forbids listing all pods."""
     gc.disable()  # the process is short-lived, and looking for cycles doubles the time that YAML takes
     logs.configure("warn", "plain")
     settings = target.selection.config({"reclaim": {"warm_up": "0s"}}).load()
@@ -75,34 +84,37 @@ def read_clusters(target: Target, reads: Reads, if_forbidden: tuple[str, ...] = 
     return read
 
 
-def _chosen(names: Sequence[str], patterns: Sequence[str]) -> list[str]:
-    for pattern in patterns:
-        if not any(matches_any(name, [pattern]) for name in names):
-            raise InputError(
-                f"--clusters: {pattern!r} is not among those chosen ({', '.join(names) or 'none'}); "
-                "for more of a kubeconfig, add --all-contexts"
-            )
-    return [name for name in names if not patterns or matches_any(name, patterns)]
+def _check_chosen(names: Sequence[str], patterns: Sequence[str], problems: Sequence[str] = ()) -> None:
+    if missing := unmatched(names, patterns):
+        advice = "; ".join(problems) or "for more of a kubeconfig, add --all-contexts"
+        raise InputError(
+            f"--clusters: {missing[0]!r} is not among those chosen ({', '.join(names)}); {advice}"
+        )
 
 
 def _named_files(target: Target) -> Iterator[tuple[str, Path]]:
     paths = {"stdin" if str(path) == "-" else path.stem: path for path in target.files}
     if len(paths) < len(set(target.files)):
         paths = {str(path): path for path in target.files}
-    return ((name, paths[name]) for name in _chosen(sorted(paths), target.only))
+    _check_chosen(sorted(paths), target.only)
+    return ((name, paths[name]) for name in sorted(paths) if matches_any(name, target.only or ["*"]))
 
 
 def _read_file(read: Read, scope: Scope, path: Path, reads: Reads) -> None:
     requests = reads(scope)
     with progress(lambda: f"Reading {scope.cluster}"):
-        snapshot = saved.read_saved(*read_input(path, saved.MAX_BYTES)).snapshot(requests)
+        file = saved.read_saved(*read_input(path, saved.MAX_BYTES))
+        snapshot = file.snapshot(requests)
     needed = dict.fromkeys(each.kind for each in requests if not each.optional)
     lacking = [kind.resource for kind in needed if kind.source not in snapshot.known]
     how = f"save `kubectl get {','.join(kind.resource for kind in needed)} -A -o json`"
     read.add(scope, snapshot, [f"the file has no {' and no '.join(lacking)}; {how}"] if lacking else [])
-    if snapshot.nodes and len(namespaces := {pod.template.namespace for pod in snapshot.pods}) == 1:
+    namespaces = sorted({pod.template.namespace for pod in snapshot.pods})
+    # Without -A, `kubectl cluster-info dump` takes kube-system too. A dump is known by its Events.
+    with_system = "Event" in file.by_kind and "kube-system" in namespaces
+    if snapshot.nodes and 0 < len(namespaces) <= 1 + with_system:
         read.notes.append(
-            f"{scope.cluster}: all its pods are in namespace {namespaces.pop()}; "
+            f"{scope.cluster}: all its pods are in namespace {' or '.join(namespaces)}; "
             "if it was saved without -A, the nodes look emptier than they are"
         )
 
@@ -115,48 +127,46 @@ async def _read_live(  # noqa: PLR0917 - one caller
     reads: Reads,
     if_forbidden: tuple[str, ...],
 ) -> None:
-    tasks: dict[str, asyncio.Task[tuple[Scope, Snapshot, list[Problem]]]] = {}
+    def read_one(cluster: Cluster) -> Coroutine[None, None, _Outcome]:
+        return _read_one(cluster, cluster.scope(settings), target, reads, if_forbidden)
 
-    def state() -> str:
-        waiting = [name for name, task in tasks.copy().items() if not task.done()]
-        return f"Read {len(tasks) - len(waiting)} of {len(tasks)}; waiting for {', '.join(waiting[:5])}"
-
-    async def read_one(cluster: Cluster, scope: Scope) -> tuple[Scope, Snapshot, list[Problem]]:
-        async with Client(cluster.access, cluster.name, target.selection.timing) as client:
-            snapshot, problems = await read_once(client, reads(scope), target.timeout)
-            denied = "pods" in snapshot.problems and snapshot.problems["pods"].reason == "forbidden"
-            if denied and if_forbidden and not scope.namespaces:
-                read.notes.append(
-                    f"{cluster.name}: no permission to list all pods, so its nodes have no figures"
-                )
-                scope = structs.replace(scope, namespaces=if_forbidden)
-                snapshot, problems = await read_once(client, reads(scope), target.timeout)
-            return scope, snapshot, problems
-
-    with progress(lambda: state() if tasks else "Finding clusters"):
-        clusters = await _discover(read, inventory, settings)
-        for name in _chosen(list(clusters), target.only):
-            scope = clusters[name].scope(settings)
-            if reads(scope):
-                tasks[name] = asyncio.create_task(read_one(clusters[name], scope), name=name)
-            else:
-                read.notes.append(f"{name}: left out, as only {', '.join(scope.namespaces)} may be read")
+    let_plugins_prompt()
+    jobs = Jobs(inventory, target.only, read_one)
+    with progress(jobs.progress):
+        await inventory.configure(settings)
+        started = await jobs.start(target.timeout)
+        if not inventory.clusters:
+            raise InputError("; ".join(["no clusters found", *inventory.problems]))
+        _check_chosen(jobs.names, target.only, inventory.problems)
         # All are read before any is assessed, so that the arithmetic holds up no connection.
-        for scope, snapshot, problems in await asyncio.gather(*tasks.values()):
-            read.add(scope, snapshot, _in_brief(problems))
+        outcomes = await asyncio.gather(*(task for _, task in started))
+        read.errors += [f"discovery: {problem}" for problem in inventory.problems]
+        for scope, snapshot, problems, note in outcomes:
+            if note:
+                read.notes.append(f"{scope.cluster}: {note}")
+            if snapshot is not None:
+                read.add(scope, snapshot, _in_brief(problems))
+
+
+async def _read_one(
+    cluster: Cluster, scope: Scope, target: Target, reads: Reads, if_forbidden: tuple[str, ...]
+) -> _Outcome:
+    if not reads(scope):
+        return _Outcome(scope, None, [], f"left out, as only {', '.join(scope.namespaces)} may be read")
+    async with Client(cluster.access, cluster.name, target.selection.timing) as client:
+        snapshot, problems = await read_once(client, reads(scope), target.timeout)
+        problem = snapshot.problems.get("pods")
+        denied = problem and problem.reason == "forbidden" and problem not in DENIED_ON_THE_WAY
+        if not (denied and if_forbidden) or scope.namespaces:
+            return _Outcome(scope, snapshot, problems)
+        scope = structs.replace(scope, namespaces=if_forbidden)
+        snapshot, problems = await read_once(client, reads(scope), target.timeout)
+        return _Outcome(
+            scope, snapshot, problems, "no permission to list all pods, so its nodes have no figures"
+        )
 
 
 def _in_brief(problems: Sequence[Problem]) -> list[str]:
     """One line for all the sources that failed alike, but one for each missing permission."""
     alike = group(problems, lambda each: each if each.reason == "forbidden" else each.reason)
     return [str(first) for first, *_ in alike.values()]
-
-
-async def _discover(read: Read, inventory: Inventory, settings: Settings) -> dict[str, Cluster]:
-    await inventory.configure(settings)
-    await inventory.ask_hubs()
-    await inventory.close()
-    read.errors += [f"discovery: {problem}" for problem in inventory.problems]
-    if not inventory.clusters:
-        raise InputError("; ".join(["no clusters found", *inventory.problems]))
-    return {cluster.name: cluster for cluster in inventory.clusters}

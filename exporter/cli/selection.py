@@ -59,7 +59,7 @@ class Selection:
 
     @property
     def timing(self) -> "Timing":
-        """Whoever calls the command as a function may pass its own, as click's `obj`."""
+        """Whoever calls the command as a function may pass a Timing as click's `obj`."""
         from exporter.timing import Timing
 
         return click.get_current_context().find_object(Timing) or Timing()
@@ -69,7 +69,7 @@ class Selection:
         return bool(self.kubeconfig or self.contexts or self.all_contexts)
 
     def config(self, *defaults: Mapping[str, Any], **flags: object) -> "ConfigSource":
-        """`defaults` lie under the file, and `flags` that are not None over it."""
+        """The file overrides `defaults`, and `flags` that are not None override the file."""
         from exporter.config.loading import ConfigSource
 
         if self.demo:
@@ -86,10 +86,13 @@ class Selection:
         """The demo, if it is chosen, runs for as long as this is open."""
         from exporter.discovery.cluster import Cluster
         from exporter.discovery.inventory import Inventory
+        from exporter.discovery.sharding import Shard
         from exporter.kube.auth.cluster_config import ClusterConfig
 
         if not self.demo:
-            yield Inventory(only_name=only_name, timing=self.timing)
+            flags = click.get_current_context().params  # only `serve` has shards
+            shard = Shard.parse(flags.get("shard"), flags.get("total_shards", 1))
+            yield Inventory(only_name=only_name, timing=self.timing, shard=shard)
             return
         from exporter.demo import running
 

@@ -24,6 +24,9 @@ _LINES_AT_ONCE = 2000
 _PROGRESS_AFTER = 0.7
 _STARTS_A_FORMULA = tuple("=+-@")
 
+_progress_shown = threading.Lock()
+_prompting = threading.Event()
+
 
 def read_input(path: Path, limit: int) -> tuple[bytes, str]:
     """The content, and what to call it."""
@@ -81,15 +84,17 @@ def progress(describe: Callable[[], str]) -> Iterator[None]:
     done = threading.Event()
 
     def show() -> None:
-        if done.wait(_PROGRESS_AFTER):
-            return
-        from rich.console import Console
-        from rich.text import Text
+        while not done.wait(_PROGRESS_AFTER):
+            from rich.console import Console
+            from rich.text import Text
 
-        with Console(stderr=True).status("") as status:
-            while not done.is_set():
-                status.update(Text(printable(describe()), no_wrap=True, overflow="ellipsis"))
-                done.wait(0.2)
+            with _progress_shown:
+                if _prompting.is_set():
+                    continue
+                with Console(stderr=True).status("") as status:
+                    while not (done.is_set() or _prompting.is_set()):
+                        status.update(Text(printable(describe()), no_wrap=True, overflow="ellipsis"))
+                        done.wait(0.2)
 
     with contextlib.ExitStack() as stack:
         if sys.stderr.isatty():
@@ -98,6 +103,25 @@ def progress(describe: Callable[[], str]) -> Iterator[None]:
             stack.callback(thread.join)
             stack.callback(done.set)
         yield
+
+
+def let_plugins_prompt() -> None:
+    """As kubectl does if stdin is a terminal. Call it on the event loop, before any request."""
+    from exporter.kube.auth.plugin import plugins
+
+    if sys.stdin and sys.stdin.isatty():
+        plugins().terminal = _without_progress
+
+
+@contextlib.contextmanager
+def _without_progress() -> Iterator[None]:
+    _prompting.set()
+    with _progress_shown:
+        pass  # the line is gone now
+    try:
+        yield
+    finally:
+        _prompting.clear()
 
 
 def conclude(result: Result) -> None:

@@ -7,9 +7,11 @@ from msgspec import Meta, Struct
 
 from exporter.config.prices import Prices
 from exporter.config.prometheus import Prometheus
-from exporter.config.values import Duration, SelectorText, check_object_key
+from exporter.config.values import NO, Duration, Flag, SelectorText, check_object_key
 
 Name = Annotated[str, Meta(min_length=1)]
+
+ALL_NAMESPACES = "*"
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)}")
 _PLACEHOLDERS = ("aws_cluster", "name")
@@ -68,13 +70,18 @@ class KarmadaEntry(HubEntry, frozen=True, tag="karmada"):
 
 
 class SecretsEntry(HubEntry, frozen=True, tag="secrets"):
-    namespace: Name | None = None
+    namespace: str = ""
     selector: SelectorText = SelectorText("kubecap/cluster")
     key: Name = "value"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.namespace:
+        if not self.namespace:
+            raise ValueError(
+                "`namespace` is required: name the one that holds the Secrets, "
+                'or write "*" to let whoever can make a Secret in any namespace add a cluster'
+            )
+        if self.namespace != ALL_NAMESPACES:
             check_namespace(self.namespace)
 
 
@@ -82,8 +89,11 @@ class Login(Struct, frozen=True, forbid_unknown_fields=True):
     servers: Annotated[tuple[Name, ...], Meta(min_length=1)]
     command: Annotated[tuple[str, ...], Meta(min_length=1)]
     certificate_authority: Name | None = None
+    trust_secret_ca: Flag = NO
 
     def __post_init__(self) -> None:
+        if self.certificate_authority and self.trust_secret_ca:
+            raise ValueError("certificate_authority and trust_secret_ca contradict each other: keep one")
         for glob in self.servers:
             _server_pattern(glob)
         if not self.command[0] or PLACEHOLDER.search(self.command[0]):

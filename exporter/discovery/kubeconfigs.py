@@ -1,6 +1,5 @@
 """Clusters from the contexts of a kubeconfig, or of a folder or glob of them."""
 
-import asyncio
 import glob
 import os
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ from exporter.config.values import matches_any
 from exporter.discovery.cluster import Cluster, Finder, Found
 from exporter.errors import InputError
 from exporter.kube.auth.kubeconfig import Kubeconfig, default_paths
+from exporter.threads import in_own_thread
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".conf", ".config", ".kubeconfig")
 _LEFTOVERS = ("~", ".bak", ".lock", ".orig", ".swp", ".tmp")
@@ -38,11 +38,12 @@ class KubeconfigFinder(Finder):
         self._to_choose = "`context`" if for_hub else "--context, --all-contexts or `contexts`"
         self._reads: dict[Files, _Read] = {}
         self._path = path = Path(entry.path or "")
+        self.subject = f"reading {disk.shown(entry.path or 'the kubeconfig')}"
         self._is_folder = os.path.isdir(entry.path or "")  # noqa: PTH112 - pathlib's raises for a long name
         self.is_live = self._is_folder or (glob.has_magic(str(path)) and not os.path.lexists(path))
 
     async def find(self) -> Found:
-        return await asyncio.to_thread(self._find)
+        return await in_own_thread(self._find)
 
     def _find(self) -> Found:
         self._reads = {files: self._read(files) for files in self._file_sets()}
@@ -135,7 +136,7 @@ def _with_last_good(read: Sequence[Cluster], before: Sequence[Cluster]) -> tuple
 
 
 def _matches(pattern: Path) -> list[Path]:
-    """Raises OSError if its folder cannot be read, which to `glob` is just an empty one."""
+    """Raises OSError if the folder cannot be read. `glob` alone would take it for empty."""
     os.scandir(next(folder for folder in pattern.parents if not glob.has_magic(str(folder)))).close()
     return [Path(path) for path in glob.glob(str(pattern))]  # noqa: PTH207 - the pattern is absolute
 

@@ -1,4 +1,4 @@
-"""Lends our own cloud identity to a cluster that someone else has described."""
+"""Logins: the exec plugins that kubecap runs, as itself, for clusters from Argo CD's Secrets."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -16,10 +16,14 @@ def logged_in(described: ClusterConfig, logins: Sequence[Login], values: Mapping
     login = next((each for each in logins if each.serves(described.server)), None)
     if login is None:
         raise ValueError(f"it needs a cloud login, and no entry of `logins` serves {described.address}")
-    # With the Secret's CA only the address vouches for the server, so nothing may lead elsewhere:
-    # a proxy could, and so could a name, at a shared TLS front.
+    # A proxy could send the token to another server, and so could a server name at a shared load balancer.
     if described.insecure or described.proxy or described.server_name:
         raise ValueError("`logins` are not used for a Secret with insecure, proxyUrl or serverName")
+    if described.authority and not (login.certificate_authority or login.trust_secret_ca):
+        raise ValueError(
+            "its Secret's caData cannot vouch for a login: give the login a `certificate_authority`, "
+            "or `trust_secret_ca: true` if whoever writes these Secrets may have its token"
+        )
 
     def fill(placeholder: re.Match[str]) -> str:
         if not _PLAIN_WORD.fullmatch(value := values[placeholder[1]]):

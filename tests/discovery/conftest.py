@@ -1,4 +1,6 @@
 import asyncio
+import os
+import socket
 import uuid
 
 import pytest
@@ -7,8 +9,9 @@ import yaml
 from exporter.config.loading import ConfigSource
 from exporter.discovery.finders import finder_for
 from exporter.discovery.inventory import Inventory
+from exporter.kube.http import resolver
 from exporter.timing import Timing
-from tests.discovery.documented import rights
+from tests.discovery.documented import rules_of
 from tests.support.control_plane import write_kubeconfig
 from tests.support.waiting import eventually
 
@@ -18,6 +21,18 @@ def no_cluster_of_the_developer(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     for name in ("KUBECONFIG", "KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def only_loopback(monkeypatch):
+    """An inventory asks each context whether it is Karmada, and most here have made-up hosts."""
+
+    def resolve_nothing(*_):
+        raise socket.gaierror
+
+    monkeypatch.setattr(resolver, "_addresses", resolve_nothing)
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture
@@ -64,8 +79,10 @@ async def follow(settings):
     """An inventory of these entries that keeps looking, as the daemon's does."""
     made = []
 
-    async def follow(*entries, only_name=None):
-        made.append(inventory := Followed(only_name=only_name, timing=Timing(file_poll=0.02)))
+    async def follow(*entries, only_name=None, shard=None, **timing):
+        made.append(
+            inventory := Followed(only_name=only_name, timing=Timing(file_poll=0.02, **timing), shard=shard)
+        )
         await inventory.configure(settings(*entries))
         inventory.follow(lambda: None)
         return inventory
@@ -83,5 +100,5 @@ def namespace():
 @pytest.fixture
 def on_hub(session_plane, namespace, tmp_path):
     """The keys of an entry that reads a new namespace of a real API server, with the documented rights."""
-    context = session_plane.context(rights("kubecap-secrets"), [namespace])
+    context = session_plane.context(rules_of("kubecap-secrets"), [namespace])
     return {"kubeconfig": str(write_kubeconfig(tmp_path / "hub", hub=context)), "namespace": namespace}

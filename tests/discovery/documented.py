@@ -9,7 +9,7 @@ from tests.support.tools import ROOT
 EXAMPLES = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/clusters.md").read_text(), re.DOTALL)
 
 
-def rights(role):
+def rules_of(role):
     examples = map(yaml.safe_load, EXAMPLES)
     return next(each["rules"] for each in examples if each.get("metadata", {}).get("name") == role)
 

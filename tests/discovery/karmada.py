@@ -22,13 +22,15 @@ class Karmada:
         self.lists = []
         self.proxied = []
         self.app = web.Application()
+        self.impersonator = None
+        """The token with which members are reached, if not their administrator's."""
         self.app.router.add_get(API, self._resources)
         self.app.router.add_get(f"{API}/clusters", self._list)
         self.app.router.add_get(f"{API}/clusters/{{name}}/proxy/{{path:.*}}", self._proxy)
 
     @contextmanager
     def behind(self, hub):
-        """As in Karmada, a real API server signs callers in, checks their rights and passes them on."""
+        """As in Karmada, a real API server authenticates and authorizes callers, and passes them on."""
         port, tls = free_port(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(hub.folder / "serving.pem")
 
@@ -47,7 +49,8 @@ class Karmada:
 
     async def _resources(self, request):
         group = f"{GROUP}/{VERSION}"
-        return web.json_response({"kind": "APIResourceList", "groupVersion": group, "resources": []})
+        resources = [{"name": "clusters", "namespaced": False, "kind": "Cluster", "verbs": ["list"]}]
+        return web.json_response({"kind": "APIResourceList", "groupVersion": group, "resources": resources})
 
     async def _list(self, request):
         self.lists.append(request)
@@ -58,7 +61,7 @@ class Karmada:
         self.proxied.append((name, path, "watch" in request.query))
         plane = self.planes[name]
         headers = {
-            "Authorization": f"Bearer {plane.admin_token}",
+            "Authorization": f"Bearer {self.impersonator or plane.admin_token}",
             "Impersonate-User": request.headers["X-Remote-User"],
         }
         async with (

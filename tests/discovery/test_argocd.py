@@ -53,6 +53,7 @@ async def test_a_secret_gives_its_server_credentials_namespaces_and_labels(find,
     "config",
     [
         json.dumps(TOKEN, indent="\t"),
+        '{"bearerToken": "first", "BearerToken": "hunter2"}',
         json.dumps(TOKEN, separators=(",", ":")),
         "\ufeff" + json.dumps(TOKEN, indent=2).replace("\n", "\r\n"),
         TOKEN | {"awsAuthConfig": None, "tlsClientConfig": {"caData": None}, "newField": 1},
@@ -104,9 +105,9 @@ async def test_a_server_that_only_resembles_it_gets_no_credentials(find, store, 
 
 
 @pytest.mark.parametrize("config", [AWS, EXEC, AWS | TOKEN])
-async def test_a_cloud_login_runs_our_command_and_takes_only_the_ca(find, store, config):
+async def test_a_cloud_login_runs_our_command_and_takes_the_ca_only_if_told_to(find, store, config):
     store("east", EAST, config | {"tlsClientConfig": {"caData": encoded("ca")}})
-    east = (await find(logins=LOGINS))[0]["east"]
+    east = (await find(logins=[LOGINS[0] | {"trust_secret_ca": True}]))[0]["east"]
     assert east.access == ClusterConfig(EAST, authority=b"ca", plugin=Plugin(("ours", "--id=shop", "east")))
 
 
@@ -119,6 +120,12 @@ async def test_a_secret_with_its_own_token_gets_no_login(find, store):
     ("server", "config", "cause"),
     [
         ("https://other.example", EXEC, "no entry of `logins` serves other.example"),
+        (
+            EAST,
+            AWS | {"tlsClientConfig": {"caData": "Y2E="}},
+            "`certificate_authority`, or `trust_secret_ca: true`",
+        ),
+        (EAST, AWS | {"TLSClientConfig": {"CAData": "Y2E="}}, "cannot vouch for a login"),
         (EAST, AWS | {"tlsClientConfig": {"insecure": True}}, "`logins` are not used"),
         (EAST, AWS | {"tlsClientConfig": {"serverName": "other"}}, "`logins` are not used"),
         (EAST, AWS | {"proxyUrl": "http://me:hunter2@proxy.example"}, "`logins` are not used"),
@@ -159,3 +166,34 @@ async def test_an_unreadable_secret_costs_only_itself_and_is_not_quoted(find, st
     assert list(clusters) == ["in-cluster", "east"]
     assert "/cluster-bad'" in problem
     assert "hunter2" not in problem
+
+
+async def test_keys_are_read_in_any_case_as_argo_cd_reads_them(find, store):
+    store("east", EAST, {"TLSClientConfig": {"CAData": encoded("ca"), "servername": "api"}})
+    assert (await find())[0]["east"].access == ClusterConfig(EAST, authority=b"ca", server_name="api")
+
+
+async def test_with_no_ca_anywhere_a_login_trusts_the_systems(find, store):
+    store("east", EAST, AWS)
+    east = (await find(logins=LOGINS))[0]["east"].access
+    assert (east.authority, east.refusal, east.plugin.command[0]) == (None, None, "ours")
+
+
+async def test_the_oldest_secret_has_a_name_and_an_edit_takes_none_away(
+    follow, on_hub, session_plane, namespace
+):
+    def store(secret_name, name):
+        manifest = argo_secret(secret_name, namespace, f"https://{secret_name}.example", TOKEN)
+        session_plane.apply(manifest | {"data": manifest["data"] | {"name": encoded(name)}})
+
+    def address_of_prod():
+        return [each.access.address for each in inventory.clusters if each.name == "prod"]
+
+    for secret_name, name in (("m", "dev"), ("z", "prod"), ("a", "prod")):
+        store(secret_name, name)
+    inventory = await follow({"from": "argocd", **on_hub})
+    await inventory.comes_to("names", ["dev", "in-cluster", "prod"])
+    assert address_of_prod() == ["z.example"]
+    store("m", "prod")
+    await inventory.comes_to("names", ["in-cluster", "prod"])
+    assert address_of_prod() == ["z.example"]

@@ -1,5 +1,8 @@
 """All entries as one list: names, clashes, defaults and reloads."""
 
+import json
+import os
+
 import pytest
 
 from exporter.config.loading import ConfigSource
@@ -8,9 +11,11 @@ from exporter.demo.api import application
 from exporter.demo.server import serving
 from exporter.demo.world import World
 from exporter.errors import InputError
+from exporter.kube.auth import cluster_config
 from tests.discovery.documented import EXAMPLES
 from tests.discovery.inventories import context, write
 from tests.support.control_plane import write_kubeconfig
+from tests.support.manifests import kubeconfig
 
 FOLDER = {"from": "kubeconfig", "path": "members"}
 
@@ -193,3 +198,38 @@ def test_two_ways_to_one_cluster_are_told_by_a_node_they_share(serve, put, tmp_p
 def test_each_documented_config_loads(tmp_path, example):
     (tmp_path / "example.yaml").write_text(example)
     assert ConfigSource(tmp_path / "example.yaml").load().clusters
+
+
+@pytest.mark.parametrize(("current", "expected"), [("a", ["a"]), ("", ["local"])])
+async def test_in_a_pod_a_kubeconfig_at_home_wins_as_in_kubectl(
+    follow, in_a_pod, tmp_path, current, expected
+):
+    (tmp_path / ".kube").mkdir()
+    content = kubeconfig(a=context("a")) | {"current-context": current}
+    (tmp_path / ".kube/config").write_text(json.dumps(content))
+    assert (await follow()).names == expected
+    (tmp_path / ".kube/config").write_text("clusters: [oops")
+    with pytest.raises(InputError, match=r"\.kube/config, line"):
+        await follow()
+
+
+async def test_in_a_pod_the_default_namespace_is_its_own(follow, in_a_pod, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster_config, "SERVICE_ACCOUNT", tmp_path)
+    (tmp_path / "namespace").write_text("shop")
+    assert (await follow()).clusters[0].default_namespace == "shop"
+
+
+@pytest.mark.slow
+async def test_a_read_that_hangs_is_a_problem_until_one_returns(follow, tmp_path):
+    path = write(tmp_path / "file", "a")
+    inventory = await follow(file(path), plugin=0, response=0.5)
+    os.mkfifo(tmp_path / "pipe")
+    held_open = os.open(tmp_path / "pipe", os.O_RDWR)
+    try:
+        (tmp_path / "pipe").replace(path)
+        await inventory.comes_to("problems", [f"reading {path} took longer than 0.5 s"])
+        assert (inventory.names, inventory.ups) == (["a"], {"kubeconfig": False})
+        write(tmp_path / "draft", "b").replace(path)
+        await inventory.comes_to("names", ["b"])
+    finally:
+        os.close(held_open)

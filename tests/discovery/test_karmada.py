@@ -1,12 +1,21 @@
 """Karmada's members, and with them what all hubs have in common."""
 
+import asyncio
+
 import pytest
 
 from exporter.demo.server import serving
+from exporter.demo.world import World
+from exporter.discovery.inventory import Inventory
+from exporter.discovery.sharding import Shard
 from exporter.errors import InputError
 from tests.discovery.inventories import login_command, member
 from tests.discovery.karmada import API, Karmada
 from tests.support.control_plane import write_kubeconfig
+from tests.support.kubecap import command_with
+from tests.support.process import run
+from tests.support.simulator import Simulator, hang
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -76,7 +85,7 @@ async def test_a_senseless_member_costs_only_itself(finder, karmada, bad):
     [
         (403, "no permission to list clusters.cluster.karmada.io"),
         (404, "must be Karmada's own API server"),
-        (503, "the server failed"),
+        (503, "(HTTP 503); check that karmada-aggregated-apiserver is installed and running"),
     ],
 )
 async def test_a_failing_hub_keeps_its_members_and_says_why(follow, karmada, status, problem):
@@ -131,3 +140,65 @@ async def test_context_chooses_the_hub(finder, karmada, tmp_path):
 async def test_a_hub_that_is_not_named_anywhere_asks_for_its_kubeconfig(finder):
     with pytest.raises(InputError, match="name the hub's with `kubeconfig`"):
         await finder("karmada").find()
+
+
+def contexts(path, **keys):
+    return {"from": "kubeconfig", "path": str(path), "contexts": ["*"], **keys}
+
+
+async def test_a_context_that_is_karmada_gives_way_to_its_members(follow, karmada, settings, tmp_path):
+    entry = contexts("hub", labels={"env": "prod"}, rename={"west": "far"})
+    inventory = await follow(entry)
+    await inventory.comes_to("names", ["east"])
+    karmada.members = [member("east"), member("west")]
+    await inventory.comes_to("names", ["east", "far"])
+
+    await inventory.configure(settings(entry | {"labels": {"env": "test"}}))
+    assert [(each.name, each.labels["env"]) for each in inventory.clusters] == [
+        ("east", "test"),
+        ("far", "test"),
+    ]
+    inventory.follow(lambda: None)
+    write_kubeconfig(tmp_path / "draft", hub=({"server": karmada.url}, {"token": "2"})).replace(
+        tmp_path / "hub"
+    )
+    await asyncio.to_thread(eventually, lambda: inventory.clusters[0].access.token, equals=b"2")
+
+    karmada.status = 403
+    await inventory.comes_to("ups", {"kubeconfig": False})
+    assert (inventory.names, inventory.file_problems) == (["east", "far"], [])
+
+
+def test_an_ordinary_cluster_is_asked_once_and_one_that_is_down_until_it_answers(clock, settings, tmp_path):
+    with Simulator(World("up"), clock=clock) as up, Simulator(World("down"), clock=clock) as down:
+        down.inject(hang, times=2)
+        write_kubeconfig(tmp_path / "both", down=({"server": down.url}, {}), up=({"server": up.url}, {}))
+        inventory = Inventory()
+        clock.run(inventory.configure(settings(contexts("both"))))
+        assert ([each.name for each in inventory.clusters], up.calls()) == (["down", "up"], [])
+        clock.loop.call_soon(inventory.follow, lambda: None)
+        clock.sleep(60)
+        assert ([each.path for each in up.calls()], len(down.calls()), inventory.problems) == ([API], 3, [])
+        clock.run(inventory.close())
+
+
+async def test_with_shards_a_context_that_is_karmada_asks_for_an_entry(follow, karmada):
+    owner = next(shard for number in range(2) if (shard := Shard(number, 2)).owns("hub"))
+    inventory = await follow(contexts("hub"), shard=owner)
+    await inventory.comes_to("names", [])
+    assert inventory.problems[0].endswith("with shards, list it as `from: karmada`")
+
+
+@pytest.mark.slow
+def test_a_command_finds_a_member_by_name_beside_a_context_that_hangs(karmada, tmp_path):
+    karmada.members = [member("east", ready="False"), member("west")]
+    with Simulator(World("slow")) as slow:
+        slow.inject(hang)
+        write_kubeconfig(
+            tmp_path / "both", hub=({"server": karmada.url}, {}), slow=({"server": slow.url}, {})
+        )
+        # Waiting for the slow context would outlast the test.
+        command = [*command_with(connect=600, response=600), "top", "node", "--kubeconfig=both", "-C", "east"]
+        done = run([*command, "--all-contexts"], tmp_path)
+    assert (done.returncode, done.stderr.count("Error")) == (1, 1)
+    assert "east: Karmada does not report this member as Ready" in done.stderr

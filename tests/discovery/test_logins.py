@@ -72,6 +72,7 @@ def test_whatever_is_served_is_the_globs_domain_to_the_http_client_too(pieces):
             ({"servers": [f"https://{host}"]}, "matches strangers' hosts")
             for host in ("*", "10.0.*", "*.example", "*eks.example", "a.eks.*", "a.eks.example*")
         ],
+        ({"certificate_authority": "ca.pem", "trust_secret_ca": True}, "contradict each other"),
         ({"command": ["{name}"]}, "must start with a program"),
         ({"command": ["login", "{role}"]}, "unknown placeholder {role}"),
     ],

@@ -1,15 +1,18 @@
 """Kubeconfigs in the Secrets of a real API server."""
 
+import asyncio
+
 import pytest
 import yaml
 
 from exporter.errors import InputError
 from exporter.kube.auth import cluster_config as access
 from exporter.kube.sync import listing
-from tests.discovery.documented import rights
+from tests.discovery.documented import rules_of
 from tests.discovery.inventories import kubeconfig_secret, secret
 from tests.support.control_plane import write_kubeconfig
 from tests.support.manifests import kubeconfig
+from tests.support.waiting import eventually
 
 SERVER, USER = GOOD = {"server": "https://east.example"}, {"token": "hunter2"}
 EXEC = {"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "login", "args": ["hunter2"]}}
@@ -45,18 +48,23 @@ async def test_only_labelled_secrets_count_and_each_is_named_after_itself(finder
     assert (found.clusters[0].access.server, found.clusters[0].access.token) == (SERVER["server"], b"hunter2")
 
 
-async def test_cluster_apis_keys_and_bootstrap_data_are_passed_over(finder, on_hub, session_plane, namespace):
+async def test_cluster_apis_other_secrets_are_passed_over(finder, on_hub, session_plane, namespace):
     labels = {CLUSTER_API: "shop"}
     rancher = {"server": "https://rancher.example/k8s/clusters/c-m-4x7"}
     session_plane.apply(
         kubeconfig_secret("shop-kubeconfig", namespace, (rancher, USER), labels),
+        kubeconfig_secret("shop-user-kubeconfig", namespace, (rancher, EXEC), labels),
+        kubeconfig_secret("end-user-kubeconfig", namespace, GOOD, {CLUSTER_API: "end-user"}),
         secret("shop-ca", namespace, labels, **{"tls.crt": "certificate", "tls.key": "key"}),
         secret(
             "shop-md-0-x7k2p", namespace, labels, value="#cloud-config\nruncmd: []", format="cloud-config"
         ),
     )
     found = await finder("secrets", **on_hub, selector=CLUSTER_API).find()
-    assert [(each.name, each.access.server) for each in found.clusters] == [("shop", rancher["server"])]
+    assert [(each.name, each.access.server) for each in found.clusters] == [
+        ("end-user", SERVER["server"]),
+        ("shop", rancher["server"]),
+    ]
     assert not found.problems
 
 
@@ -87,7 +95,7 @@ async def test_a_kubeconfig_saved_on_windows_reads_the_same(finder, on_hub, stor
     [
         (SERVER, EXEC, "exec is not allowed"),
         (SERVER, USER | EXEC, "exec is not allowed"),
-        (SERVER, {"auth-provider": {"name": "gcp"}}, "auth-provider"),
+        (SERVER, {"auth-provider": {"name": "oidc", "config": {"id-token": "a"}}}, "auth-provider"),
         (SERVER, {"tokenFile": "token"}, "tokenFile names a file"),
         (SERVER, {"client-certificate": "a", "client-key": "b"}, "client-certificate names a file"),
         (SERVER | {"certificate-authority": "ca.crt"}, USER, "certificate-authority names a file"),
@@ -138,21 +146,42 @@ async def test_more_secrets_than_one_page_are_all_found(finder, on_hub, store, m
     assert names(await finder("secrets", **on_hub).find()) == list("abcde")
 
 
-async def test_with_no_namespace_all_are_read_and_a_name_is_taken_once(
-    follow, session_plane, namespace, tmp_path
+def test_a_namespace_is_required(settings):
+    with pytest.raises(InputError, match=r'clusters\[0\]: `namespace` is required: .* or write "\*"'):
+        settings({"from": "secrets"})
+
+
+@pytest.mark.parametrize("layout", ["one entry", "an entry each"])
+@pytest.mark.parametrize(
+    ("oldest", "address"),
+    [(GOOD, "east.example"), ((SERVER, EXEC), ""), ("{", "")],
+    ids=["good", "refused", "bad"],
+)
+async def test_the_oldest_secret_keeps_a_name_over_a_restart(
+    follow, settings, session_plane, namespace, tmp_path, oldest, address, layout
 ):
-    write_kubeconfig(tmp_path / "hub", hub=session_plane.context(rights("kubecap-secrets")))
-    inventory = await follow({"from": "secrets", "kubeconfig": "hub", "selector": namespace})
-    session_plane.apply(kubeconfig_secret("east", f"{namespace}-z", GOOD, {namespace: ""}))
-    await inventory.comes_to("names", ["east"])
-    other = {"server": "https://other.example"}, USER
-    session_plane.apply(kubeconfig_secret("east", f"{namespace}-a", other, {namespace: ""}))
-    await inventory.comes_to("ups", {"secrets": False})
-    assert [each.access.address for each in inventory.clusters] == ["east.example"]
-    assert inventory.problems[0].endswith("give one another name, or an entry of its own with `rename`")
+    write_kubeconfig(tmp_path / "hub", hub=session_plane.context(rules_of("kubecap-secrets")))
+    dev, fleet = f"{namespace}-dev", f"{namespace}-fleet"
+    entry = {"from": "secrets", "kubeconfig": "hub", "selector": namespace}
+    entries = [entry | {"namespace": each} for each in (["*"] if layout == "one entry" else [dev, fleet])]
+    session_plane.apply(kubeconfig_secret("prod", fleet, oldest, {namespace: ""}))
+    running = await follow(*entries)
+    await running.comes_to("complete", value=True)
+    session_plane.apply(
+        kubeconfig_secret("prod", dev, ({"server": "https://new.example"}, USER), {namespace: ""})
+    )
+    restarted = await follow(entries[0])  # the newcomer's hub answers first
+    await restarted.comes_to("names", ["prod"])
+    await restarted.configure(settings(*entries))
+    restarted.follow(lambda: None)
+    for inventory in (running, restarted):
+        await asyncio.to_thread(
+            eventually, lambda each=inventory: "two clusters are named" in str(each.problems)
+        )
+        assert [each.access.address for each in inventory.clusters] == [address]
 
 
-async def test_a_missing_right_on_the_hub_is_named(finder, on_hub):
+async def test_a_missing_permission_on_the_hub_is_named(finder, on_hub):
     with pytest.raises(InputError, match="no permission to list secrets in namespace default"):
         await finder("secrets", **on_hub | {"namespace": "default"}).find()
 
@@ -160,7 +189,7 @@ async def test_a_missing_right_on_the_hub_is_named(finder, on_hub):
 async def test_in_a_pod_the_hub_is_its_own_cluster(
     finder, store, session_plane, namespace, tmp_path, monkeypatch
 ):
-    (tmp_path / "token").write_text(session_plane.user(rights("kubecap-secrets"), [namespace])[1])
+    (tmp_path / "token").write_text(session_plane.user(rules_of("kubecap-secrets"), [namespace])[1])
     session_plane.ca.cert_pem.write_to_path(tmp_path / "ca.crt")
     monkeypatch.setattr(access, "SERVICE_ACCOUNT", tmp_path)
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
@@ -174,4 +203,4 @@ async def test_in_a_pod_the_hub_is_its_own_cluster(
 @pytest.mark.parametrize("keys", [{"namespace": "a/../b"}, {"namespaces": ["a/../b"]}])
 def test_a_namespace_in_the_config_must_be_a_name(settings, kind, keys):
     with pytest.raises(InputError, match="is not the name of a namespace"):
-        settings({"from": kind, **keys})
+        settings({"from": kind, "namespace": "a", **keys})

@@ -1,13 +1,15 @@
-"""Each kind of credential signs in to a real API server, as kubectl does with the same kubeconfig."""
+"""Each kind of credential authenticates to a real API server, as kubectl does with the same kubeconfig."""
 
+import itertools
 import json
 import sys
 
 import pytest
 import trustme
+import yaml
 
-from tests.support.control_plane import inline
-from tests.support.manifests import node, rule
+from tests.support.control_plane import inline, write_kubeconfig
+from tests.support.manifests import RELEASED_RULES, kubeconfig, node, rule
 from tests.support.process import run
 from tests.support.tools import tool
 
@@ -63,7 +65,7 @@ def impersonated_user(plane, folder):
 
 
 def impersonated_groups(plane, folder):
-    """Only the last group has any rights."""
+    """Only the last group has any permissions."""
     return {"token": plane.admin_token, "as": "nobody", "as-groups": ["visitors", "system:masters"]}
 
 
@@ -98,7 +100,7 @@ def fails_for(exporter, reason):
     return exporter.scrape().value("kubecap_cluster_up") == 0
 
 
-def test_impersonation_gives_up_the_rights_of_the_real_user(plane, watch):
+def test_impersonation_gives_up_the_permissions_of_the_real_user(plane, watch):
     exporter = watch(real=(plane.cluster, {"token": plane.admin_token, "as": "nobody"}))
     assert fails_for(exporter, "forbidden")
 
@@ -116,3 +118,54 @@ def test_a_server_signed_by_another_ca_is_refused(plane, watch):
     cluster, user = plane.context()
     exporter = watch(real=(cluster | {"certificate-authority-data": inline(trustme.CA().cert_pem)}, user))
     assert fails_for(exporter, "tls")
+
+
+def odd_kubeconfigs(plane):
+    token, numbers = plane.user()[1], itertools.count()
+
+    def written(cluster=None, user=None):
+        # Each has its own user, since clusters that are reached alike count as one.
+        context = plane.cluster | (cluster or {}), user or {"token": token}
+        return yaml.safe_dump(kubeconfig(**{f"user-{next(numbers)}": context}))
+
+    oidc = {"idp-issuer-url": plane.url, "client-id": "kubecap", "id-token": service_account_token(plane)}
+    return {
+        "binary": written(
+            {"certificate-authority-data": plane.cluster["certificate-authority-data"].encode()}
+        ),
+        "query": written({"server": f"{plane.url}/?next=https://a#b"}),
+        "missing-token-file": written(user={"token": token, "tokenFile": "gone"}),
+        "key-alone": written(user={"token": token, "client-key-data": "a2V5"}),
+        "oidc": written(user={"auth-provider": {"name": "oidc", "config": oidc}}),
+        "repeated-key": "current-context: gone\n" + written(),
+        "second-document": written() + "---\n[oops",
+    }
+
+
+def service_account_token(plane):
+    """A JWT that the server accepts, as an OIDC token would be."""
+    plane.apply(
+        {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "jwt", "namespace": "default"}}
+    )
+    plane.grant("system:serviceaccount:default:jwt", RELEASED_RULES)
+    return plane.kubectl("create", "token", "jwt").stdout.strip()
+
+
+def test_an_odd_kubeconfig_that_serves_kubectl_serves_kubecap(plane, kubecap, tmp_path):
+    plane.create(node("a"))
+    plane.usage.set_node("a", "2", "1Gi")
+    (folder := tmp_path / "odd").mkdir()
+    files = odd_kubeconfigs(plane)
+    for name, content in files.items():
+        (folder / name).write_text(content)
+        listed = run([tool("kubectl"), f"--kubeconfig={folder / name}", "get", "nodes", "-oname"], tmp_path)
+        assert listed.stdout == "node/a\n", (name, listed.stderr)
+    (tmp_path / "config.yaml").write_text("clusters: [{from: kubeconfig, path: odd, name_from: file}]")
+    done = kubecap("top", "node", "--no-headers", "--config.file=config.yaml")
+    assert sorted(line.split()[1] for line in done.stdout.splitlines()) == sorted(files), done.stderr
+
+
+def test_a_refused_impersonation_is_named(plane, kubecap, tmp_path):
+    write_kubeconfig(tmp_path / "as", real=(plane.cluster, {"token": plane.user()[1], "as": "admin"}))
+    [error] = kubecap("top", "node", "--kubeconfig=as").stderr.splitlines()
+    assert "no permission to impersonate" in error

@@ -1,5 +1,6 @@
 import asyncio
 import base64
+import json
 import socket
 import ssl
 import tempfile
@@ -17,6 +18,8 @@ from exporter.kube.http.client import Client
 from exporter.kube.http.errors import ClusterError
 from exporter.kube.http.proxy import proxy_for
 from tests.kube.servers import Gate, Proxy
+from tests.support.process import run
+from tests.support.tools import tool
 
 
 def inline(blob):
@@ -200,6 +203,12 @@ async def test_no_token_crosses_a_network_in_the_clear(running, connect):
         ("192.0.2.7:443", "192.0.2.0/24", True),
         ("192.0.2.7:443", "192.0.2.128/25", False),
         ("[::1]:443", "", True),
+        ("api.test", "api.test:443", True),
+        ("api.test:6443", "api.test:443", False),
+        ("a.api.test", "API.test", True),
+        ("api.test", ".api.test", False),
+        ("[2001:db8::7]:6443", "[2001:db8::7]:6443", True),
+        ("[2001:db8::443]", "2001:db8::443", True),
     ],
 )
 def test_no_proxy_takes_names_and_networks(monkeypatch, host, no_proxy, direct):
@@ -208,3 +217,49 @@ def test_no_proxy_takes_names_and_networks(monkeypatch, host, no_proxy, direct):
     assert proxy_for(access.ClusterConfig(f"https://{host}")) == (
         None if direct else "http://proxy.test:3128"
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"HTTPS_PROXY": "{right}", "https_proxy": "{wrong}"},
+        {"HTTPS_PROXY": "", "https_proxy": "{right}", "HTTP_PROXY": "{wrong}", "ALL_PROXY": "{wrong}"},
+        {"HTTPS_PROXY": "{right}", "https_proxy": "", "NO_PROXY": "other.test", "no_proxy": "api.test"},
+        {"HTTPS_PROXY": "{right}", "NO_PROXY": ".api.test,api.test:1"},
+    ],
+)
+async def test_the_proxy_is_the_one_that_kubectl_takes(
+    gate, running, connect, monkeypatch, tmp_path, variables
+):
+    right, wrong = await running(Proxy(gate.port)), await running(Proxy(gate.port))
+    env = {name: value.format(right=right.address, wrong=wrong.address) for name, value in variables.items()}
+    ask = await connect({"token": "t"}, {"server": "https://api.test"})
+    for name, value in env.items():
+        monkeypatch.setenv(name, value)
+    await ask()
+    command = [tool("kubectl"), "--kubeconfig=kubeconfig", "get", "--raw=/api"]
+    assert (await asyncio.to_thread(run, command, tmp_path, env=env)).returncode == 0
+    assert (len(right.requests), wrong.requests) == (2, [])
+
+
+def test_an_empty_no_proxy_does_not_hide_the_other_spelling(monkeypatch):
+    for name, value in {"HTTPS_PROXY": "proxy.test", "NO_PROXY": "api.test", "no_proxy": ""}.items():
+        monkeypatch.setenv(name, value)
+    assert proxy_for(access.ClusterConfig("https://api.test")) is None
+
+
+@pytest.mark.slow
+async def test_a_password_in_the_url_is_sent_as_kubectl_sends_it(gate, connect, tmp_path):
+    ask = await connect({"token": "t"}, {"server": gate.url.replace("//", "//me:p%40ss@")})
+    command = [tool("kubectl"), "--kubeconfig=kubeconfig", "get", "--raw=/api"]
+    theirs = json.loads((await asyncio.to_thread(run, command, tmp_path)).stdout)
+    assert (await ask())["Authorization"] == theirs["Authorization"] == ["Basic bWU6cEBzcw=="]
+
+
+async def test_an_inline_token_stands_in_while_its_file_is_missing_or_empty(connect, tmp_path):
+    ask = await connect({"token": "inline", "tokenFile": "token"})
+    assert (await ask())["Authorization"] == ["Bearer inline"]
+    for content, token in (("\n", "inline"), ("filed", "filed")):
+        (tmp_path / "token").write_text(content)
+        assert (await ask())["Authorization"] == [f"Bearer {token}"]

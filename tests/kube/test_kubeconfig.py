@@ -59,15 +59,13 @@ def test_of_several_files_the_first_to_set_something_wins(read, tmp_path):
     ("cluster", "user", "named"),
     [
         ({}, {"auth-provider": {"name": "gcp"}}, "auth-provider 'gcp' is not supported"),
-        ({}, {"exec": EXEC | {"interactiveMode": "Always"}}, "interactiveMode Always is not supported"),
         ({}, {"exec": EXEC | {"apiVersion": "v1alpha1"}}, "apiVersion 'v1alpha1' is not supported"),
-        ({}, {"client-key": "key.pem"}, "client-certificate and client-key must be given together"),
+        ({}, {"client-certificate": "a.pem"}, "client-certificate needs client-key"),
         ({}, {"client-certificate-data": "!"}, "client-certificate-data is not base64"),
         ({}, {"as": "a\r\nb: c"}, "control character"),
         ({}, {"as-groups": ["a"]}, "need `as`"),
         ({"proxy-url": "socks5://proxy.test"}, {}, "proxy-url: SOCKS is not supported"),
         ({"server": ""}, {}, "server is not an http or https URL"),
-        ({"server": "https://a:b@api.test"}, {}, "server must not have a user"),
         ({"certificate-authority": "ca", "insecure-skip-tls-verify": True}, {}, "contradict each other"),
     ],
 )
@@ -89,3 +87,8 @@ def test_a_context_whose_user_is_missing_does_not_go_anonymous(read):
         "user 'a' is not defined"
         in read(kubeconfig(a=(SERVER, {})) | {"users": []}).access("a").refusal.cause
     )
+
+
+def test_a_bare_address_with_no_credentials_is_plain_http_as_for_kubectl_proxy(read):
+    config = read(kubeconfig(a=({"server": "localhost:8001"}, {})))
+    assert config.access("a").server == "http://localhost:8001"

@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 import psutil
 import pytest
 
+from exporter.kube.auth.plugin import MOST_AT_ONCE
+from exporter.kube.auth.plugin_process import PluginProcess
 from exporter.kube.http.errors import ClusterError
 from exporter.timing import DEFAULT_TIMING, Timing
 from tests.support.waiting import eventually
@@ -23,13 +25,14 @@ def issue(**status):
 
 @pytest.fixture
 def with_plugin(connect, tmp_path):
-    def with_plugin(code, timing=DEFAULT_TIMING, **options):
+    def with_plugin(code, timing=DEFAULT_TIMING, cluster=None, **options):
         script = tmp_path / "login"
         script.write_text(f"#!{sys.executable}\n{PRELUDE}{code}")
         script.chmod(0o755)
         return connect(
             {"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "./login", **options}},
-            timing=timing,
+            cluster,
+            timing,
         )
 
     return with_plugin
@@ -156,3 +159,61 @@ async def test_a_hanging_plugin_is_ended_with_its_children(with_plugin, tmp_path
             return True
 
     await asyncio.to_thread(eventually, has_ended)
+
+
+async def test_clusters_with_one_exec_user_share_a_run_unless_it_is_told_the_cluster(gate, with_plugin, runs):
+    code = "issue(token='t')"
+    asks = [await with_plugin(code, cluster={"server": f"{gate.url}/{number}"}) for number in range(30)]
+    await asyncio.gather(*(ask() for ask in asks))
+    assert runs() == 1
+    for number in (0, 1, 1):
+        asks.append(
+            await with_plugin(code, cluster={"server": f"{gate.url}/{number}"}, provideClusterInfo=True)
+        )
+        await asks[-1]()
+    await (await with_plugin(code, env=[{"name": "PROFILE", "value": "other"}]))()
+    assert runs() == 4
+
+
+HELD = "while not runs.with_name('go').exists(): time.sleep(0.01)\nissue(token='t')"
+
+
+async def test_only_a_few_plugins_run_at_once(with_plugin, runs, tmp_path, monkeypatch):
+    started, start = [], PluginProcess.run
+    monkeypatch.setattr(PluginProcess, "run", lambda *args: started.append(1) or start(*args))
+    asks = [await with_plugin(HELD, args=[number]) for number in range(MOST_AT_ONCE + 3)]
+    answers = asyncio.gather(*(ask() for ask in asks))
+    await asyncio.to_thread(eventually, lambda: runs() >= MOST_AT_ONCE)
+    assert len(started) == MOST_AT_ONCE
+    (tmp_path / "go").touch()
+    assert len(await answers) == runs() == MOST_AT_ONCE + 3
+
+
+async def test_plugins_that_keep_hanging_leave_room_for_one_that_works(with_plugin, monkeypatch):
+    hung_once = set()
+
+    async def run(process, seconds):
+        name = process._plugin.command[-1]  # noqa: SLF001
+        if name == "works":
+            return b"status: {token: t}"
+        if name in hung_once:
+            await asyncio.Future()
+        hung_once.add(name)
+        process.timed_out = True
+        raise ClusterError("credentials", "timed out")
+
+    monkeypatch.setattr(PluginProcess, "run", run)
+    timing = Timing(plugin_failure_kept=0)
+    hanging = [await with_plugin("", timing, args=[number]) for number in range(2 * MOST_AT_ONCE)]
+    await asyncio.gather(*(ask() for ask in hanging), return_exceptions=True)
+    again = [asyncio.create_task(ask()) for ask in hanging]
+    assert (await (await with_plugin("", args=["works"]))())["Authorization"] == ["Bearer t"]
+    for task in again:
+        task.cancel()
+    await asyncio.wait(again)
+
+
+async def test_with_no_terminal_a_plugin_that_needs_one_is_not_run(with_plugin, tmp_path):
+    with pytest.raises(ClusterError, match="interactiveMode Always, so only a command in a terminal"):
+        await (await with_plugin("", interactiveMode="Always"))()
+    assert not (tmp_path / "runs").exists()

@@ -1,4 +1,4 @@
-"""How to reach one API server and sign in to it."""
+"""How to reach one API server and authenticate to it."""
 
 import os
 from pathlib import Path
@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from exporter.config.disk import read_bytes
+from exporter.errors import FileError
 from exporter.model.health import Problem
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
@@ -26,6 +28,7 @@ class Plugin(Private, frozen=True):
     env: dict[str, str] = {}
     cluster_info: dict[str, Any] | None = None
     install_hint: str = ""
+    interactive_mode: str = "IfAvailable"
 
 
 class ClusterConfig(Private, frozen=True):
@@ -37,14 +40,16 @@ class ClusterConfig(Private, frozen=True):
     compress: bool = True
     user: str = ""
     token: Material = None
+    fallback_token: bytes | None = None
+    """For while the file in `token` is missing or empty."""
     basic_auth: tuple[str, str] | None = None
     certificate: Material = None
     key: Material = None
     plugin: Plugin | None = None
     impersonation: tuple[tuple[str, str], ...] = ()
-    """Headers."""
+    """The Impersonate-* headers to send."""
     refusal: Problem | None = None
-    """Why this cluster must not be tried. It is listed all the same, as down."""
+    """Why this cluster must not be contacted. It is still listed, as down."""
 
     @property
     def is_anonymous(self) -> bool:
@@ -69,6 +74,14 @@ def check_url(url: str, key: str) -> None:
         raise ValueError(f"{key} is not an http or https URL")
     if key == "server" and (parts.username is not None or parts.query or parts.fragment):
         raise ValueError("server must not have a user, password or query in its URL")
+
+
+def own_namespace() -> str:
+    """The pod's namespace, which is kubectl's default there."""
+    try:
+        return os.environ.get("POD_NAMESPACE") or read_bytes(SERVICE_ACCOUNT / "namespace").decode().strip()
+    except FileError:
+        return "default"
 
 
 def in_cluster() -> ClusterConfig | None:

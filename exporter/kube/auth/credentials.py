@@ -3,17 +3,21 @@
 import base64
 import contextlib
 import os
+import shutil
 import ssl
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec import structs
+
 from exporter.config.disk import read_bytes
 from exporter.errors import FileError
 from exporter.kube.auth.cluster_config import ClusterConfig, Material, Private
-from exporter.kube.auth.plugin import Issued, PluginRunner
+from exporter.kube.auth.plugin import Issued, plugins, refuse_if_interactive
+from exporter.kube.auth.plugin_process import not_installed
 from exporter.kube.http.errors import ClusterError
-from exporter.timing import Timing
+from exporter.timing import DEFAULT_TIMING, Timing
 
 
 class Identity(Private, frozen=True):
@@ -24,16 +28,16 @@ class Identity(Private, frozen=True):
 
 class Credentials:
     def __init__(self, access: ClusterConfig, cluster: str, timing: Timing) -> None:
-        self._access = access
-        self._plugin = PluginRunner(access.plugin, cluster, timing) if access.plugin else None
+        self._access, self._cluster = access, cluster
+        self._plugin = plugins().runner(access.plugin, access.authority, timing) if access.plugin else None
         self._tls: ssl.SSLContext | None = None
         self._tls_made_from: tuple[bytes | None, ...] = ()
 
     async def current(self) -> Identity:
         access = self._access
-        authority, token = _read(access.authority, "certificate-authority"), _read(access.token, "token")
+        authority, token = _read(access.authority, "certificate-authority"), _token(access)
         certificate, key = _read(access.certificate, "client-certificate"), _read(access.key, "client-key")
-        issued = await self._plugin.issued(authority) if self._plugin else None
+        issued = await self._plugin.issued(self._cluster, authority) if self._plugin else None
         if issued:
             token = issued.token.encode() or None
             certificate, key = issued.client_certificate_data.encode(), issued.client_key_data.encode()
@@ -43,11 +47,31 @@ class Credentials:
         return Identity(_authorization(token, access.basic_auth), self._tls, issued)
 
     def renew(self, rejected: Identity) -> bool:
-        """Whether another try could go better."""
+        """After a 401: whether the next request may get another credential."""
         if self._plugin and rejected.issued:
             self._plugin.discard(rejected.issued)
             return True
         return False
+
+
+async def check_offline(access: ClusterConfig) -> None:
+    """Raises the ClusterError that the exporter would meet before it runs a plugin or connects."""
+    if refusal := access.refusal:
+        raise ClusterError(refusal.reason, refusal.cause)
+    await Credentials(structs.replace(access, plugin=None), "", DEFAULT_TIMING).current()
+    if plugin := access.plugin:
+        refuse_if_interactive(plugin)
+        if not shutil.which(plugin.command[0], os.F_OK, plugin.env.get("PATH")):
+            raise not_installed(plugin)
+
+
+def _token(access: ClusterConfig) -> bytes | None:
+    if access.fallback_token is None:
+        return _read(access.token, "token")
+    try:
+        return (_read(access.token, "token") or b"").strip() or access.fallback_token
+    except ClusterError:
+        return access.fallback_token
 
 
 def _read(material: Material, what: str) -> bytes | None:

@@ -6,7 +6,9 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, unquote
+
+from msgspec import structs
 
 from exporter.config import documents
 from exporter.kube.auth.cluster_config import ClusterConfig, Material, Plugin, check_url
@@ -43,7 +45,7 @@ class Kubeconfig:
 
     @classmethod
     def untrusted(cls, content: bytes, origin: str) -> "Kubeconfig":
-        """From someone who must not gain our files, our identity or a way to run commands."""
+        """From a Secret, whose writer must not gain our files, our identity or a way to run commands."""
         return cls([(documents.parse_as_kubectl(content, File, origin), None)])
 
     @property
@@ -54,7 +56,7 @@ class Kubeconfig:
         return self._contexts[context].namespace or "default"
 
     def access(self, context: str) -> ClusterConfig:
-        """A context that cannot be used gives a ClusterConfig that refuses, so that it costs only itself."""
+        """A context that cannot be used gets a `refusal`, so that the file's other contexts still work."""
         named = self._contexts[context]
         try:
             if named.cluster not in self._servers:
@@ -70,23 +72,19 @@ class Kubeconfig:
 def _access(
     server: Server, server_folder: Path | None, name: str, user: User, folder: Path | None
 ) -> ClusterConfig:
-    scheme, _, rest = server.server.strip().rpartition("://")
-    url = f"{scheme.lower() or 'https'}://{rest}"
+    url, user = _url_and_user(server, user, trusted=folder is not None)
     check_url(url, "server")
     if server.proxy_url:
         check_url(server.proxy_url, "proxy-url")
-    if user.auth_provider:
-        raise ValueError(f"auth-provider {user.auth_provider.name!r} is not supported, use its exec plugin")
     impersonation = _impersonation(user)
-    if folder is None and (user.exec or impersonation or user.username):
-        refused = "exec" if user.exec else "as" if impersonation else "username"
-        raise ValueError(f"{refused} is not allowed in a kubeconfig from a Secret")
+    if folder is None:
+        _refuse_in_secret(user)
     certificate = _material(
         "client-certificate", user.client_certificate_data, user.client_certificate, folder
     )
     key = _material("client-key", user.client_key_data, user.client_key, folder)
-    if bool(certificate) != bool(key):
-        raise ValueError("client-certificate and client-key must be given together")
+    if certificate and not key:
+        raise ValueError("client-certificate needs client-key")
     authority = _material(
         "certificate-authority",
         server.certificate_authority_data,
@@ -95,9 +93,9 @@ def _access(
     )
     if authority and server.insecure_skip_tls_verify:
         raise ValueError("certificate-authority and insecure-skip-tls-verify contradict each other")
-    token = _material("tokenFile", "", user.token_file, folder) or user.token.encode() or None
-    # As in kubectl, a plugin runs only if nothing else signs in.
-    needs_plugin = not (token or certificate or user.username)
+    token_file, token = _material("tokenFile", "", user.token_file, folder), _inline_token(user)
+    # As in kubectl, a plugin runs only if the user has no other credential.
+    needs_plugin = not (token_file or token or certificate or user.username)
     return ClusterConfig(
         url.rstrip("/"),
         authority=authority,
@@ -106,13 +104,49 @@ def _access(
         proxy=server.proxy_url,
         compress=not server.disable_compression,
         user=name,
-        token=token,
+        token=token_file or token,
+        fallback_token=token if token_file else None,
         basic_auth=(user.username, user.password) if user.username else None,
         certificate=certificate,
         key=key,
         plugin=_plugin(user.exec, folder, server) if user.exec and folder and needs_plugin else None,
         impersonation=impersonation,
     )
+
+
+def _url_and_user(server: Server, user: User, *, trusted: bool) -> tuple[str, User]:
+    """As in kubectl, a query is dropped, and a name and password in the URL replace the user's token."""
+    scheme, _, rest = re.split("[?#]", server.server.strip())[0].rpartition("://")
+    has_tls_keys = server.certificate_authority or server.certificate_authority_data
+    # With no scheme and nothing that calls for TLS, it is the address of a `kubectl proxy`.
+    is_plain = not (has_tls_keys or server.insecure_skip_tls_verify) and user == User()
+    login = re.match(r"([^/:]*):?([^/]*)@", rest) if trusted else None
+    if login:
+        rest = rest[login.end() :]
+        name, password = map(unquote, login.groups())
+        user = structs.replace(user, username=name, password=password, token="", token_file="")
+    return f"{scheme.lower() or ('http' if is_plain else 'https')}://{rest}", user
+
+
+def _refuse_in_secret(user: User) -> None:
+    used = {
+        "exec": user.exec,
+        "auth-provider": user.auth_provider,
+        "as": user.as_user,
+        "username": user.username,
+    }
+    if refused := [key for key, value in used.items() if value]:
+        raise ValueError(f"{refused[0]} is not allowed in a kubeconfig from a Secret")
+
+
+def _inline_token(user: User) -> bytes | None:
+    provider = user.auth_provider
+    if provider is None:
+        return user.token.encode() or None
+    # Refreshing this token would spend the refresh token, and we never write the new one back.
+    if provider.name == "oidc" and (token := provider.config.get("id-token")):
+        return token.encode()
+    raise ValueError(f"auth-provider {provider.name!r} is not supported, use its exec plugin")
 
 
 def decode_base64(text: str, key: str) -> bytes:
@@ -151,8 +185,6 @@ def _plugin(plugin: Exec, folder: Path, server: Server) -> Plugin:
         raise ValueError(
             f"exec apiVersion {plugin.api_version!r} is not supported, use {_PLUGIN_VERSIONS[0]}"
         )
-    if plugin.interactive_mode == "Always":
-        raise ValueError("exec with interactiveMode Always is not supported, as plugins get no terminal")
     cluster_info = {
         "server": server.server,
         "tls-server-name": server.tls_server_name,
@@ -167,4 +199,5 @@ def _plugin(plugin: Exec, folder: Path, server: Server) -> Plugin:
         {variable.name: variable.value for variable in plugin.env},
         {key: value for key, value in cluster_info.items() if value} if plugin.provide_cluster_info else None,
         " ".join(plugin.install_hint.split()),
+        plugin.interactive_mode or "IfAvailable",
     )

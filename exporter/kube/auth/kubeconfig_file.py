@@ -56,6 +56,10 @@ class Server(_Extensible, rename="kebab"):
     disable_compression: Flag = NO
 
 
+class _AuthProvider(_Named):
+    config: dict[str, str] = {}
+
+
 class User(Struct, rename="kebab"):
     token: str = ""
     token_file: str = field(name="tokenFile", default="")
@@ -66,7 +70,7 @@ class User(Struct, rename="kebab"):
     username: str = ""
     password: str = ""
     exec: Exec | None = None
-    auth_provider: _Named | None = None
+    auth_provider: _AuthProvider | None = None
     as_user: str = field(name="as", default="")
     as_uid: str = ""
     as_groups: tuple[str, ...] = ()

@@ -1,27 +1,30 @@
-"""Exec credential plugins, such as those of EKS, GKE, AKS and OIDC logins."""
+"""When exec credential plugins run, such as those of EKS, GKE, AKS and OIDC logins."""
 
 import asyncio
-import contextlib
 import logging
-import os
-import signal
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import datetime
 from pathlib import Path
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import msgspec
 
-from exporter.kube import limits
-from exporter.kube.auth.cluster_config import Plugin, Private
+from exporter.config import documents
+from exporter.errors import FileError
+from exporter.kube.auth.cluster_config import Material, Plugin, Private
+from exporter.kube.auth.plugin_process import PluginProcess, plugin_error
 from exporter.kube.http.errors import ClusterError
 from exporter.timing import Timing
 
 log = logging.getLogger(__name__)
 
-_MOST_STDERR = 4096
-_PIPES_DRAIN_SECONDS = 1
+MOST_AT_ONCE = 4
+"""A cloud's command can take 100 MiB."""
+
 _RENEWAL_SECONDS = 30
+_PROMPT_SECONDS = 300
 
 
 class Issued(Private, frozen=True, rename="camel"):
@@ -35,52 +38,47 @@ class _ExecCredential(msgspec.Struct):
     status: Issued
 
 
-class _Run(asyncio.SubprocessProtocol):
-    """Passes stderr on as it comes, since a login may print a URL and wait; but not what was said before."""
+class Plugins:
+    """What all the plugins of a process share."""
 
-    def __init__(self, said_before: bytes, say: Callable[[str], None]) -> None:
-        self.output = self.said = b""
-        self.over = asyncio.Event()
-        self._said_before, self._say = said_before, say
+    def __init__(self) -> None:
+        self.terminal: Callable[[], AbstractContextManager[None]] | None = None
+        """A command sets this to let plugins prompt. It is entered for as long as one has the terminal."""
+        self.terminal_turn = asyncio.Lock()
+        self.slots = asyncio.Semaphore(MOST_AT_ONCE)
+        self.turn_after_timeout = asyncio.Lock()
+        """Plugins that hung last time run one by one, which leaves the other slots to those that work."""
+        self._runners: WeakValueDictionary[object, PluginRunner] = WeakValueDictionary()
 
-    def pipe_data_received(self, fd: int, data: bytes) -> None:
-        if fd == 1:
-            self.output += data
-            if len(self.output) > limits.PLUGIN_OUTPUT:
-                self.over.set()
-            return
-        data = data[: _MOST_STDERR - len(self.said)]
-        self.said += data
-        if not self._said_before.startswith(self.said):
-            for line in filter(str.strip, data.decode(errors="replace").splitlines()):
-                self._say(line)
+    def runner(self, plugin: Plugin, authority: Material, timing: Timing) -> "PluginRunner":
+        """As in client-go, clusters share a credential if the plugin would be given the same input."""
+        key = (msgspec.json.encode(plugin), None if plugin.cluster_info is None else authority, timing)
+        return self._runners.setdefault(key, PluginRunner(plugin, self, timing))
 
-    def process_exited(self) -> None:
-        # A child that it left, such as a browser, may keep the pipes open for good.
-        asyncio.get_running_loop().call_later(_PIPES_DRAIN_SECONDS, self.over.set)
 
-    def connection_lost(self, _: Exception | None) -> None:
-        self.over.set()
+_of_loop: WeakKeyDictionary[asyncio.AbstractEventLoop, Plugins] = WeakKeyDictionary()
+
+
+def plugins() -> Plugins:
+    return _of_loop.setdefault(asyncio.get_running_loop(), Plugins())
 
 
 class PluginRunner:
-    """Runs the plugin when nothing that it issued is still good, once for all who wait."""
+    """Runs the plugin when its last credential is no longer good, once for all who wait."""
 
-    def __init__(self, plugin: Plugin, cluster: str, timing: Timing) -> None:
-        self._timing = timing
-        self._plugin = plugin
-        self._cluster = cluster
-        self._name = Path(plugin.command[0]).name
+    def __init__(self, plugin: Plugin, shared: Plugins, timing: Timing) -> None:
+        self._plugin, self._shared, self._timing = plugin, shared, timing
         self._lock = asyncio.Lock()
         self._outcome: Issued | str = ""
         self._good_until = 0.0
         self._last_said = b""
+        self._timed_out = False
 
-    async def issued(self, authority: bytes | None) -> Issued:
+    async def issued(self, cluster: str, authority: bytes | None) -> Issued:
         async with self._lock:
             if time.time() >= self._good_until:
                 try:
-                    self._outcome = issued = self._parse(await self._run(authority))
+                    self._outcome = issued = await self._obtain(cluster, authority)
                     self._good_until = _renewal_time(issued)
                 except ClusterError as error:
                     self._outcome = error.problem.cause
@@ -93,60 +91,48 @@ class PluginRunner:
         if self._outcome is rejected:
             self._good_until = 0
 
-    def _error(self, what: str) -> ClusterError:
-        return ClusterError("credentials", f"the credential plugin {self._name!r} {what}")
+    async def _obtain(self, cluster: str, authority: bytes | None) -> Issued:
+        shared, mode = self._shared, self._plugin.interactive_mode
+        if shared.terminal is None or mode == "Never":
+            return self._parse(await self._run_unattended(cluster, authority))
+        # Only one can prompt at a time. Most never do, so try without the terminal before queueing for it.
+        if shared.terminal_turn.locked() and mode != "Always":
+            with suppress(ClusterError):
+                async with shared.slots:
+                    unheard = PluginProcess(self._plugin, authority, say=lambda _: None)
+                    return self._parse(await unheard.run(self._timing.connect))
+        async with shared.terminal_turn, shared.slots:
+            with shared.terminal():
+                process = PluginProcess(self._plugin, authority, say=lambda _: None)
+                return self._parse(await process.run(_PROMPT_SECONDS, interactive=True))
 
-    async def _run(self, authority: bytes | None) -> bytes:
-        process, run = await self._start(authority)
-        try:
-            await asyncio.wait_for(run.over.wait(), self._timing.plugin)
-        except TimeoutError:
-            raise self._error(f"did not finish in {self._timing.plugin:g} s") from None
-        finally:
-            self._last_said = run.said
-            if process.get_returncode() is None and hasattr(os, "killpg"):
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.get_pid(), signal.SIGKILL)
-            process.close()
-        if len(run.output) > limits.PLUGIN_OUTPUT:
-            raise self._error("printed more than 1 MiB")
-        if status := process.get_returncode():
-            raise self._error(f"exited with status {status}; what it said is in the log")
-        return run.output
+    async def _run_unattended(self, cluster: str, authority: bytes | None) -> bytes:
+        plugin = self._plugin
+        refuse_if_interactive(plugin)
 
-    async def _start(self, authority: bytes | None) -> tuple[asyncio.SubprocessTransport, _Run]:
-        spec: dict[str, object] = {"interactive": False}
-        if (cluster := self._plugin.cluster_info) is not None:
-            inline = {"certificate-authority-data": authority} if authority else {}  # msgspec writes base64
-            spec["cluster"] = cluster | inline
-        info = msgspec.json.encode(
-            {"apiVersion": self._plugin.api_version, "kind": "ExecCredential", "spec": spec}
-        )
-        try:
-            return await asyncio.get_running_loop().subprocess_exec(
-                lambda: _Run(self._last_said, self._log),
-                *self._plugin.command,
-                env={**os.environ, **self._plugin.env, "KUBERNETES_EXEC_INFO": info.decode()},
-                stdin=asyncio.subprocess.DEVNULL,
-                start_new_session=True,  # so that its children can be ended with it
-            )
-        except FileNotFoundError:
-            hint = self._plugin.install_hint
-            raise self._error(f"is not installed{f' ({hint})' if hint else ''}") from None
-        except (OSError, ValueError):
-            raise self._error("cannot be run: check that it is executable") from None
+        def say(line: str) -> None:
+            log.warning("%s says: %s", Path(plugin.command[0]).name, line, extra={"cluster": cluster})
 
-    def _log(self, line: str) -> None:
-        log.warning("%s says: %s", self._name, line, extra={"cluster": self._cluster})
+        process = PluginProcess(plugin, authority, say, self._last_said)
+        async with self._shared.turn_after_timeout if self._timed_out else nullcontext(), self._shared.slots:
+            try:
+                return await process.run(self._timing.plugin)
+            finally:
+                self._last_said, self._timed_out = process.said, process.timed_out
 
     def _parse(self, output: bytes) -> Issued:
         try:
-            issued = msgspec.json.decode(output, type=_ExecCredential).status
-        except (ValueError, msgspec.DecodeError, RecursionError):
-            raise self._error("did not print an ExecCredential") from None
+            issued = documents.parse_as_kubectl(output, _ExecCredential, "").status
+        except FileError:
+            raise plugin_error(self._plugin, "did not print an ExecCredential") from None
         if not (issued.token or (issued.client_certificate_data and issued.client_key_data)):
-            raise self._error("gave neither a token nor a certificate with its key")
+            raise plugin_error(self._plugin, "gave neither a token nor a certificate with its key")
         return issued
+
+
+def refuse_if_interactive(plugin: Plugin) -> None:
+    if plugin.interactive_mode == "Always":
+        raise plugin_error(plugin, "has interactiveMode Always, so only a command in a terminal can run it")
 
 
 def _renewal_time(issued: Issued) -> float:

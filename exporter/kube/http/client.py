@@ -18,7 +18,15 @@ from exporter import __version__
 from exporter.kube import limits
 from exporter.kube.auth.cluster_config import ClusterConfig
 from exporter.kube.auth.credentials import Credentials, Identity
-from exporter.kube.http.errors import ClusterError, from_status, from_transport, too_large
+from exporter.kube.http.errors import (
+    KARMADA_GROUP,
+    KARMADA_PROXY,
+    ClusterError,
+    from_denial,
+    from_status,
+    from_transport,
+    too_large,
+)
 from exporter.kube.http.proxy import is_loopback, proxy_for
 from exporter.kube.http.resolver import OwnThreadResolver
 from exporter.timing import DEFAULT_TIMING, Timing
@@ -28,11 +36,13 @@ aiohttp.set_zlib_backend(isal_zlib)
 Query = Mapping[str, str | int]
 
 _HOST = re.compile(r"(?=.{1,253}$)(?:[\w:-]{1,63}(?:\.|\Z))+", re.ASCII)
+_LONGEST_STATUS = 2**14
+_KARMADA_PROXY_ADVICE = f"check that {KARMADA_PROXY} runs, and can reach this member's API server"
 _CLOCK_TOLERANCE = 5  # a Date header is in whole seconds, and takes time to arrive
 
 
 class Client:
-    """Each has its own connections, so that no cluster waits for another's. Use it with `async with`."""
+    """Has its own connections, so that no cluster waits for another's. Use it with `async with`."""
 
     def __init__(self, access: ClusterConfig, cluster: str, timing: Timing = DEFAULT_TIMING) -> None:
         self.timing = timing
@@ -66,9 +76,9 @@ class Client:
     async def close(self) -> None:
         await self._session.close()
 
-    async def get(self, path: str, action: str, query: Query | None = None) -> bytes:
+    async def get(self, path: str, action: str, query: Query | None = None, seconds: float = 0) -> bytes:
         body = bytearray()
-        async with self.open(path, action, query, self.timing.response) as response:
+        async with self.open(path, action, query, seconds or self.timing.response) as response:
             async for chunk in chunks(response, action):
                 body += chunk
                 check_size(body, action)
@@ -89,7 +99,7 @@ class Client:
                     if response.status == 401 and not last_try and self._credentials.renew(identity):
                         continue
                     if response.status != 200:
-                        raise from_status(response.status, action, _retry_after(response))
+                        raise await self._error_of(response, action)
                     # An aggregated API's Date is the clock of whatever serves it.
                     if path.startswith("/api/") and (date := _http_date(response.headers.get("Date", ""))):
                         offset = date - time.time()
@@ -98,6 +108,17 @@ class Client:
                     return
         except (aiohttp.ClientError, HttpProcessingError, OSError) as error:
             raise from_transport(error, action, self.access.address) from None
+
+    async def _error_of(self, response: aiohttp.ClientResponse, action: str) -> ClusterError:
+        through_karmada = f"/apis/{KARMADA_GROUP}/" in self.access.server
+        if response.status == 403:
+            try:
+                body = await response.content.readexactly(_LONGEST_STATUS)
+            except asyncio.IncompleteReadError as whole:
+                body = whole.partial
+            return from_denial(body, action, through_karmada=through_karmada)
+        advice = _KARMADA_PROXY_ADVICE if through_karmada and response.status >= 500 else ""
+        return from_status(response.status, action, _retry_after(response), advice)
 
     async def _send(self, path: str, query: Query | None, identity: Identity) -> aiohttp.ClientResponse:
         access = self.access

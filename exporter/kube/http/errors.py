@@ -4,16 +4,48 @@ import os
 import socket
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 import aiohttp
 import msgspec
 
-from exporter.kube.kinds.wire import MALFORMED
+from exporter.kube.kinds.wire import MALFORMED, Wire
 from exporter.model.health import Problem, Reason
 
 T = TypeVar("T")
+
+
+KARMADA_GROUP = "cluster.karmada.io"
+KARMADA_PROXY = "karmada-aggregated-apiserver"
+
+_IMPERSONATED = ("users", "groups", "serviceaccounts", "uids", "userextras")
+_NO_PROXY = Problem(
+    "forbidden",
+    f"no permission to get clusters/proxy in {KARMADA_GROUP} (HTTP 403)",
+    "grant that RBAC permission on Karmada's own API server",
+)
+_KARMADA_CANNOT_IMPERSONATE = Problem(
+    "forbidden",
+    "the member does not let Karmada impersonate kubecap's user or one of its groups (HTTP 403)",
+    "name the user and each of its groups in a ClusterRoleBinding for clusters/proxy on Karmada's API server",
+)
+_CANNOT_IMPERSONATE = Problem(
+    "forbidden",
+    "no permission to impersonate what the kubeconfig names in `as` and `as-groups` (HTTP 403)",
+    "grant the kubeconfig's own user the verb impersonate on those",
+)
+DENIED_ON_THE_WAY = (_NO_PROXY, _KARMADA_CANNOT_IMPERSONATE, _CANNOT_IMPERSONATE)
+"""These stop every request, whatever it asks for."""
+
+
+class _Subject(Wire, frozen=True):
+    group: str = ""
+    kind: str = ""
+
+
+class _Denial(Wire, frozen=True):
+    details: _Subject = _Subject()
 
 
 class ClusterError(Exception):
@@ -30,7 +62,7 @@ def too_large(action: str, what: str) -> ClusterError:
 
 @contextmanager
 def reading_reply(action: str) -> Iterator[None]:
-    """What is malformed in here is the server's fault."""
+    """Turns a failure to decode into a ClusterError that blames the server."""
     try:
         yield
     except MALFORMED:
@@ -51,7 +83,7 @@ def decode_reply(body: bytes | msgspec.Raw, schema: type[T], action: str) -> T:
         return msgspec.json.decode(body, type=schema)
 
 
-def from_status(status: int, action: str, retry_after: float = 0) -> ClusterError:
+def from_status(status: int, action: str, retry_after: float = 0, advice: str = "") -> ClusterError:
     """`action` is a verb and its object, such as `list pods`."""
     reasons: dict[int, tuple[Reason, str]] = {
         400: ("bad_response", f"cannot {action}: the server refuses the request, as it does a bad selector"),
@@ -69,7 +101,22 @@ def from_status(status: int, action: str, retry_after: float = 0) -> ClusterErro
     else:
         what = "a redirect, which kubecap never follows" if 300 <= status < 400 else "unexpected"
         reason, cause = "bad_response", f"cannot {action}: the answer is {what}"
-    return ClusterError(reason, f"{cause} (HTTP {status})", retry_after)
+    return ClusterError(reason, f"{cause} (HTTP {status})", retry_after, advice)
+
+
+def from_denial(body: bytes, action: str, *, through_karmada: bool) -> ClusterError:
+    """Of a 403, whose Status says what was denied. That need not be what we asked for."""
+    denied = _Subject()
+    with suppress(*MALFORMED):
+        denied = msgspec.json.decode(body, type=_Denial).details
+    if denied.kind in _IMPERSONATED:
+        problem = _KARMADA_CANNOT_IMPERSONATE if through_karmada else _CANNOT_IMPERSONATE
+    elif through_karmada and (denied.group, denied.kind) == (KARMADA_GROUP, "clusters"):
+        problem = _NO_PROXY
+    else:
+        advice = "grant that RBAC permission in the member, to the user that Karmada knows kubecap as"
+        return from_status(403, action, advice=advice if through_karmada else "")
+    return ClusterError(problem.reason, problem.cause, advice=problem.advice)
 
 
 def from_transport(error: Exception, action: str, address: str) -> ClusterError:

@@ -1,11 +1,10 @@
 """Name lookups that cannot hold up another cluster's, or the exit."""
 
-import asyncio
 import socket
-import threading
-from concurrent.futures import Future
 
 from aiohttp.abc import AbstractResolver, ResolveResult
+
+from exporter.threads import in_own_thread
 
 
 class OwnThreadResolver(AbstractResolver):
@@ -14,17 +13,7 @@ class OwnThreadResolver(AbstractResolver):
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
     ) -> list[ResolveResult]:
-        found: Future[list[ResolveResult]] = Future()
-        found.set_running_or_notify_cancel()  # a lookup cannot be cancelled, only left
-
-        def look_up() -> None:
-            try:
-                found.set_result(_addresses(host, port, family))
-            except (OSError, ValueError) as error:
-                found.set_exception(error)
-
-        threading.Thread(target=look_up, name=f"resolve {host}", daemon=True).start()
-        return await asyncio.wrap_future(found)
+        return await in_own_thread(lambda: _addresses(host, port, family))
 
     async def close(self) -> None:
         pass
