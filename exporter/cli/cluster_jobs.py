@@ -16,7 +16,7 @@ def unmatched(names: Sequence[str], patterns: Sequence[str]) -> list[str]:
 
 
 class Jobs(Generic[T]):
-    """Work starts on a context at once, and is cancelled if that turns out to be Karmada's API server."""
+    """Work starts on a context at once, and is dropped if that turns out to be Karmada's API server."""
 
     def __init__(
         self, inventory: Inventory, patterns: Sequence[str], work: Callable[[Cluster], Coroutine[Any, Any, T]]
@@ -35,14 +35,27 @@ class Jobs(Generic[T]):
             return f"Read {len(tasks) - len(waiting)} of {len(tasks)}; waiting for {', '.join(waiting[:5])}"
         return "Finding clusters"
 
-    async def start(self, seconds: float | None = None) -> list[tuple[Cluster, asyncio.Task[T]]]:
-        """Returns once every cluster is known, and closes the inventory."""
+    async def start(
+        self, seconds: float | None = None, may_be_karmada: Callable[[T], bool] | None = None
+    ) -> list[tuple[Cluster, asyncio.Task[T]]]:
+        """Returns once every cluster is known, and closes the inventory.
+
+        `may_be_karmada` judges by the result of the work, which saves most clusters a request.
+        """
+
+        async def ask(context: Cluster) -> None:
+            task = self._tasks.get((context.name, context.origin))
+            if task and may_be_karmada and not sought and not may_be_karmada(await task):
+                return
+            if await self._inventory.ask_context(context, seconds):
+                self._start_chosen()
+
         await self._inventory.ask_hubs(seconds)
         self._start_chosen()
         # A name that no context has may be a member's. Only then are the other contexts contacted.
         sought = set(unmatched(self.names, self._patterns))
         asks = {
-            asyncio.create_task(self._ask(context, seconds)): self._is_chosen(context)
+            asyncio.create_task(ask(context)): self._is_chosen(context)
             for context in self._inventory.clusters
             if sought or self._is_chosen(context)
         }
@@ -53,10 +66,6 @@ class Jobs(Generic[T]):
         await _cancel({*asks, *self._tasks.values()} - {task for _, task in jobs})
         await self._inventory.close()
         return jobs
-
-    async def _ask(self, context: Cluster, seconds: float | None) -> None:
-        if await self._inventory.ask_context(context, seconds):
-            self._start_chosen()
 
     def _is_chosen(self, cluster: Cluster) -> bool:
         return not self._patterns or matches_any(cluster.name, self._patterns)

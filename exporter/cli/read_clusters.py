@@ -4,15 +4,14 @@ import asyncio
 import gc
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from msgspec import structs
+from typing import Any
 
 from exporter import logs
 from exporter.capacity.assessment import Assessment, assess
 from exporter.capacity.rollup import group
 from exporter.cli.cluster_jobs import Jobs, unmatched
 from exporter.cli.options import Target
+from exporter.cli.read_cluster import ClusterRead, read_cluster
 from exporter.cli.selection import run
 from exporter.cli.terminal import let_plugins_prompt, progress, read_input
 from exporter.config.settings import Settings
@@ -21,10 +20,7 @@ from exporter.discovery.cluster import Cluster
 from exporter.discovery.inventory import Inventory
 from exporter.errors import InputError
 from exporter.files import saved
-from exporter.kube.http.client import Client
-from exporter.kube.http.errors import DENIED_ON_THE_WAY
 from exporter.kube.kinds.scope import Requests, Scope
-from exporter.kube.sync.once import read_once
 from exporter.model.duplicates import find_duplicates
 from exporter.model.health import Problem
 from exporter.model.human import counted
@@ -32,13 +28,6 @@ from exporter.model.snapshot import Snapshot
 from exporter.queries.query import Answer, Query, Result
 
 Reads = Callable[[Scope], Requests]
-
-
-class _Outcome(NamedTuple):
-    scope: Scope
-    snapshot: Snapshot | None
-    problems: Sequence[Problem]
-    note: str = ""
 
 
 class Read(Result):
@@ -127,43 +116,25 @@ async def _read_live(  # noqa: PLR0917 - one caller
     reads: Reads,
     if_forbidden: tuple[str, ...],
 ) -> None:
-    def read_one(cluster: Cluster) -> Coroutine[None, None, _Outcome]:
-        return _read_one(cluster, cluster.scope(settings), target, reads, if_forbidden)
+    def work(cluster: Cluster) -> Coroutine[None, None, ClusterRead]:
+        return read_cluster(cluster, cluster.scope(settings), target, reads, if_forbidden)
 
     let_plugins_prompt()
-    jobs = Jobs(inventory, target.only, read_one)
+    jobs = Jobs(inventory, target.only, work)
     with progress(jobs.progress):
         await inventory.configure(settings)
-        started = await jobs.start(target.timeout)
+        started = await jobs.start(target.timeout, lambda each: each.may_be_karmada)
         if not inventory.clusters:
             raise InputError("; ".join(["no clusters found", *inventory.problems]))
         _check_chosen(jobs.names, target.only, inventory.problems)
         # All are read before any is assessed, so that the arithmetic holds up no connection.
         outcomes = await asyncio.gather(*(task for _, task in started))
         read.errors += [f"discovery: {problem}" for problem in inventory.problems]
-        for scope, snapshot, problems, note in outcomes:
-            if note:
-                read.notes.append(f"{scope.cluster}: {note}")
-            if snapshot is not None:
-                read.add(scope, snapshot, _in_brief(problems))
-
-
-async def _read_one(
-    cluster: Cluster, scope: Scope, target: Target, reads: Reads, if_forbidden: tuple[str, ...]
-) -> _Outcome:
-    if not reads(scope):
-        return _Outcome(scope, None, [], f"left out, as only {', '.join(scope.namespaces)} may be read")
-    async with Client(cluster.access, cluster.name, target.selection.timing) as client:
-        snapshot, problems = await read_once(client, reads(scope), target.timeout)
-        problem = snapshot.problems.get("pods")
-        denied = problem and problem.reason == "forbidden" and problem not in DENIED_ON_THE_WAY
-        if not (denied and if_forbidden) or scope.namespaces:
-            return _Outcome(scope, snapshot, problems)
-        scope = structs.replace(scope, namespaces=if_forbidden)
-        snapshot, problems = await read_once(client, reads(scope), target.timeout)
-        return _Outcome(
-            scope, snapshot, problems, "no permission to list all pods, so its nodes have no figures"
-        )
+        for each in outcomes:
+            if each.note:
+                read.notes.append(f"{each.scope.cluster}: {each.note}")
+            if each.snapshot is not None:
+                read.add(each.scope, each.snapshot, _in_brief(each.problems))
 
 
 def _in_brief(problems: Sequence[Problem]) -> list[str]:

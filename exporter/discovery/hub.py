@@ -77,7 +77,7 @@ class HubFinder(Finder, Generic[Record]):
         return {label_name(key): labels[key] for key in self._labels_from if labels.get(key)}
 
     async def _connect(self) -> Client:
-        """The client is kept until the hub's kubeconfig changes, so that its plugin is not run again."""
+        """The client is kept until the hub's kubeconfig changes, and with it the connection."""
         hub = await self.hub()
         if self._client is None or self._client.access != hub.access:
             await self.close()

@@ -19,6 +19,9 @@ from exporter.timing import Timing
 
 T = TypeVar("T")
 
+SOURCE_CLUSTER = "resource.karmada.io/query-from-cluster"
+"""The annotation with which Karmada's metrics adapter says which member a sample is from."""
+
 _NOT_READY = Problem("not_ready", "Karmada does not report this member as Ready")
 
 

@@ -21,11 +21,12 @@ class Karmada:
         self.status = 200
         self.lists = []
         self.proxied = []
-        self.app = web.Application()
+        self.app = web.Application(middlewares=[self._unless_down])
+        self.is_down = False
         self.impersonator = None
         """The token with which members are reached, if not their administrator's."""
-        self.app.router.add_get(API, self._resources)
-        self.app.router.add_get(f"{API}/clusters", self._list)
+        self.own_routes = [web.get(API, self._resources), web.get(f"{API}/clusters", self._list)]
+        self.app.add_routes(self.own_routes)
         self.app.router.add_get(f"{API}/clusters/{{name}}/proxy/{{path:.*}}", self._proxy)
 
     @contextmanager
@@ -46,6 +47,10 @@ class Karmada:
         with serving([], [listen]):
             hub.serve_api(GROUP, VERSION, port)
             yield self
+
+    @web.middleware
+    async def _unless_down(self, request, handler):
+        return web.Response(status=503) if self.is_down else await handler(request)
 
     async def _resources(self, request):
         group = f"{GROUP}/{VERSION}"

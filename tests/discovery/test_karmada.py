@@ -1,18 +1,22 @@
 """Karmada's members, and with them what all hubs have in common."""
 
 import asyncio
+import time
 
 import pytest
+from aiohttp import web
 
 from exporter.demo.server import serving
 from exporter.demo.world import World
 from exporter.discovery.inventory import Inventory
+from exporter.discovery.karmada import SOURCE_CLUSTER
 from exporter.discovery.sharding import Shard
 from exporter.errors import InputError
 from tests.discovery.inventories import login_command, member
 from tests.discovery.karmada import API, Karmada
 from tests.support.control_plane import write_kubeconfig
 from tests.support.kubecap import command_with
+from tests.support.offline import pod_sample
 from tests.support.process import run
 from tests.support.simulator import Simulator, hang
 from tests.support.waiting import eventually
@@ -202,3 +206,27 @@ def test_a_command_finds_a_member_by_name_beside_a_context_that_hangs(karmada, t
         done = run([*command, "--all-contexts"], tmp_path)
     assert (done.returncode, done.stderr.count("Error")) == (1, 1)
     assert "east: Karmada does not report this member as Ready" in done.stderr
+
+
+def test_pods_from_karmadas_metrics_adapter_are_shown_under_their_members(kubecap, tmp_path):
+    def samples(*members):
+        items = [pod_sample("web", at=time.time(), app=("5m", "1Mi")) for _ in members]
+        for item, name in zip(items, members, strict=True):
+            item["metadata"]["annotations"] = {SOURCE_CLUSTER: name} if len(members) > 1 else {}
+        return web.json_response({"items": items})
+
+    async def answer(request):
+        name = request.match_info.get("name")
+        return samples(name) if name else samples("east", "west")
+
+    hub, path = Karmada(), "/apis/metrics.k8s.io/v1beta1/pods"
+    hub.members = [member("east"), member("west")]
+    app = web.Application()
+    app.add_routes(
+        [web.get(path, answer), web.get(f"{API}/clusters/{{name}}/proxy{path}", answer), *hub.own_routes]
+    )
+    with serving([app]) as [url]:
+        write_kubeconfig(tmp_path / "hub", hub=({"server": url}, {}))
+        done = kubecap("top", "pod", "-A", "--no-headers", "--kubeconfig=hub")
+    assert [line.split()[1:3] for line in done.stdout.splitlines()] == [["web", "east"], ["web", "west"]]
+    assert (done.returncode, done.stderr) == (0, "")

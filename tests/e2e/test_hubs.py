@@ -209,4 +209,5 @@ def test_a_kubeconfig_for_karmada_gives_its_members_and_each_denial_is_named(
         assert "admin (127.0.0.1" in checked, "with nodes, it is a cluster like any other"
         hub.reset()
 
-    assert "(HTTP 503); check that karmada-aggregated-apiserver is" in error_of()
+        karmada.is_down = True
+        assert "(HTTP 503); check that karmada-aggregated-apiserver is" in error_of()

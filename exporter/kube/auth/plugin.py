@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import datetime
 from pathlib import Path
-from weakref import WeakKeyDictionary, WeakValueDictionary
+from weakref import WeakKeyDictionary
 
 import msgspec
 
@@ -48,7 +48,7 @@ class Plugins:
         self.slots = asyncio.Semaphore(MOST_AT_ONCE)
         self.turn_after_timeout = asyncio.Lock()
         """Plugins that hung last time run one by one, which leaves the other slots to those that work."""
-        self._runners: WeakValueDictionary[object, PluginRunner] = WeakValueDictionary()
+        self._runners: dict[object, PluginRunner] = {}
 
     def runner(self, plugin: Plugin, authority: Material, timing: Timing) -> "PluginRunner":
         """As in client-go, clusters share a credential if the plugin would be given the same input."""

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from exporter.discovery.karmada import SOURCE_CLUSTER
 from exporter.kube.kinds.usage import RELAYED_BY_KUBECAP
 from exporter.model.records import Sample
 from exporter.model.selectors import Labels
@@ -15,7 +16,6 @@ Document = dict[str, object]
 GROUP, VERSION = "metrics.k8s.io", "v1beta1"
 GROUP_VERSION = f"{GROUP}/{VERSION}"
 KINDS = {"nodes": "NodeMetrics", "pods": "PodMetrics"}
-SOURCE_CLUSTER = "resource.karmada.io/query-from-cluster"
 
 _REASONS = {400: "BadRequest", 404: "NotFound", 405: "MethodNotAllowed", 409: "Conflict"}
 _VERSION = {"groupVersion": GROUP_VERSION, "version": VERSION}
@@ -95,5 +95,5 @@ def _timestamp(seconds: int) -> str:
 
 @lru_cache(maxsize=4096)
 def _window(text: str) -> str:
-    """Clients refuse a whole list over one bad duration, and one member must not spoil it for the rest."""
+    """A member's malformed window becomes 0s, since clients refuse a whole list over one bad duration."""
     return text if re.fullmatch(r"([0-9]{1,6}(\.[0-9]{1,9})?(h|[mµun]?s|m)){1,3}", text) else "0s"

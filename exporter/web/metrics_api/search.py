@@ -35,13 +35,13 @@ class Query(Struct, frozen=True):
 
 
 def can_answer(report: Report, plural: str) -> bool:
-    """Gauges outlast a failure by `stale_after`. An autoscaler is better told at once."""
+    """False as soon as a source fails. Gauges last until `stale_after`, but an autoscaler acts on this."""
     statuses, known = report.statuses, report.assessment.snapshot.known
     return all(source in known and statuses[source].up for source in _SOURCES[plural])
 
 
 def covers(report: Report, namespace: str) -> bool:
-    """No namespace stands for all of them."""
+    """Whether all of the namespace is read. An empty `namespace` means every namespace."""
     return not report.cluster.namespaces or namespace in report.cluster.namespaces
 
 
@@ -61,11 +61,11 @@ class Search:
                     yield wanted
 
     async def _pods(self, report: Report, query: Query, settings: Settings) -> AsyncIterator[list[Sampled]]:
-        readings = report.assessment.bound
+        usages = report.assessment.bound
         if query.namespace:
-            readings = (await self._by_namespace(report, settings)).get(query.namespace, ())
+            usages = (await self._by_namespace(report, settings)).get(query.namespace, ())
         cluster, key = report.cluster.name, f"{query.namespace}/{query.name}"
-        async for turn in _in_turns(readings):
+        async for turn in _in_turns(usages):
             yield [
                 Sampled(cluster, pod.template.namespace, pod.name, pod.labels, each.sample)
                 for each in turn
@@ -73,7 +73,7 @@ class Search:
             ]
 
     def _by_namespace(self, report: Report, settings: Settings) -> asyncio.Task[dict[str, list[PodUsage]]]:
-        """Each autoscaler asks for its own namespace, so a report is sorted once for them all."""
+        """Each autoscaler asks for its own namespace, so a report is indexed once for them all."""
         key = (report.cluster.name, report.made_at)
         if key not in self._indexes:
             self._indexes[key] = asyncio.create_task(
@@ -99,5 +99,5 @@ async def _in_turns(items: Sequence[Item]) -> AsyncIterator[Sequence[Item]]:
         yield items[start : start + _ITEMS_PER_TURN]
 
 
-def _namespace(reading: PodUsage) -> str:
-    return reading.pod.template.namespace
+def _namespace(usage: PodUsage) -> str:
+    return usage.pod.template.namespace
