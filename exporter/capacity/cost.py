@@ -1,6 +1,6 @@
 """What a node costs an hour, and how that is split over its resources. `MONEY` is the unit."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 
 from msgspec import Struct
@@ -144,9 +144,9 @@ def unpriced(assessment: Assessment) -> list[str]:
         else:
             cause = "there is no instance type, so set rates or the annotation kubecap/hourly-price"
         by_cause.setdefault(cause, []).append(node.name)
-    return [f"no price for {_some(sorted(names))}: {cause}" for cause, names in sorted(by_cause.items())]
+    return [f"no price for {a_few(names)}: {cause}" for cause, names in sorted(by_cause.items())]
 
 
-def _some(names: list[str]) -> str:
+def a_few(names: Collection[str]) -> str:
     more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-    return f"node{'s' * (len(names) > 1)} {', '.join(names[:3])}{more}"
+    return ", ".join(sorted(names)[:3]) + more

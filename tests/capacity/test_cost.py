@@ -177,8 +177,8 @@ def test_check_names_nodes_with_no_price_and_types_with_no_node():
     east = assessed(node("a", "m"), node("b", "x"), node("c", price="1,5"), instance_types=types)
     west = assessed(node("d", "g"), instance_types=types)
     assert price_findings({"east": east, "west": west}) == [
-        "east: no price for node c: the annotation kubecap/hourly-price is not a number such as 0.384",
-        "east: no price for node b: x (on-demand) is not in instance_types",
+        "east: no price for c: the annotation kubecap/hourly-price is not a number such as 0.384",
+        "east: no price for b: x (on-demand) is not in instance_types",
         "no node has these listed instance types: m6i.2xlrge",
     ]
     assert price_findings({"west": west, "dark": assessed(down=["nodes"], instance_types=types)}) == []

@@ -1,0 +1,122 @@
+"""A row of advice for each container and resource of a cluster, with what following it frees."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from exporter.capacity.assessment import Assessment
+from exporter.capacity.cost import rates_of, tariffs, worth
+from exporter.capacity.rollup import MOST_UNKNOWN_PERCENT
+from exporter.config.prices import Prices
+from exporter.history.rules import Advice
+from exporter.history.workloads import Subject
+from exporter.model.human import exact
+from exporter.model.quantity import largest
+from exporter.model.records import Pod
+from exporter.model.resources import Container
+
+
+class Row(Struct, frozen=True):
+    """Nanocores and bytes."""
+
+    cluster: str
+    subject: Subject
+    container: Container
+    resource: str
+    pods: int
+    recommended: int | None
+    """None if it is withheld."""
+    reason: str
+    history_seconds: int
+    freed: int
+    """Requests, over all its pods. Below 0 where more is needed."""
+    saving: int | None
+    """Money an hour."""
+    currency: str
+    rank: int
+    """The saving, or else what it would be at default rates."""
+
+    @property
+    def current(self) -> int:
+        return self.container.requests[self.resource]
+
+    @property
+    def new_limit(self) -> int | None:
+        """None unless the limit must rise."""
+        limit = self.subject.limit(self.container, self.resource)
+        return self.recommended if 0 < limit < (self.recommended or 0) else None
+
+
+class RowMaker:
+    def __init__(self, cluster: str, assessment: Assessment) -> None:
+        self._cluster, self._tariffs = cluster, assessment.once(tariffs)
+        self._prices = assessment.settings.prices or Prices()
+        self._rates = rates_of(self._prices)
+        self._largest_node = largest(*[info.node.allocatable for info in assessment.nodes])
+
+    def rows(self, subject: Subject, resource: str, advice: Mapping[str, Advice]) -> Iterator[Row]:
+        """`advice` is by container."""
+        new = {name: each.recommended for name, each in advice.items() if each.recommended is not None}
+        pods = subject.running
+        by_pod = [_freed(pod, resource, new) for pod in pods]
+        for container in subject.containers:
+            its, name = advice[container.name], container.name
+            freed = [each.get(name, 0) for each in by_pod]
+            # A job's pods run for only some of the month.
+            saving = self._saving(pods, resource, freed) if name in new and not subject.is_job else None
+            remarks = self._remarks(subject, container, resource, new) if name in new else ()
+            yield Row(
+                self._cluster,
+                subject,
+                container,
+                resource,
+                len(pods),
+                its.recommended,
+                "; ".join([*its.reasons, *remarks]),
+                its.history_seconds,
+                sum(freed),
+                saving,
+                self._prices.currency,
+                worth(resource, sum(freed), self._rates[resource]) if saving is None else saving,
+            )
+
+    def _saving(self, pods: Sequence[Pod], resource: str, freed: Sequence[int]) -> int | None:
+        savings = [
+            amount * tariff.unit_price(resource)
+            for pod, amount in zip(pods, freed, strict=True)
+            if (tariff := self._tariffs.get(pod.node))
+        ]
+        is_known = savings and (len(pods) - len(savings)) * 100 <= len(pods) * MOST_UNKNOWN_PERCENT
+        return sum(savings) if is_known else None
+
+    def _remarks(
+        self, subject: Subject, container: Container, resource: str, new: Mapping[str, int]
+    ) -> Iterator[str]:
+        amount, limit = new[container.name], subject.limit(container, resource)
+        if 0 < limit < amount:
+            yield f"its limit of {exact(resource, limit)} must rise"
+        if amount < limit and subject.pods and subject.pods[0].template.qos == "Guaranteed":
+            yield "no longer Guaranteed"
+        whole_pod = sum(new.get(each.name, each.requests[resource]) for each in subject.containers)
+        if amount > container.requests[resource] and whole_pod > self._largest_node.get(resource, whole_pod):
+            yield "no node has room for such a pod"
+        if amount < container.requests[resource] and whole_pod < _while_starting(
+            subject.all_containers, resource
+        ):
+            yield "an init container requests more"
+        if subject.template and not subject.as_written(container):
+            yield "injected"
+
+
+def _freed(pod: Pod, resource: str, new: Mapping[str, int]) -> dict[str, int]:
+    """By container. The scheduler counts a pod at no less than its largest init container."""
+    containers = pod.template.resources.containers
+    old = {each.name: each.requests[resource] for each in containers if each.role != "init"}
+    freed = {name: amount - new.get(name, amount) for name, amount in old.items()}
+    before, in_all, least = sum(old.values()), sum(freed.values()), _while_starting(containers, resource)
+    counted = max(before, least) - max(before - in_all, least)
+    return freed if counted == in_all else {name: each * counted // in_all for name, each in freed.items()}
+
+
+def _while_starting(containers: Sequence[Container], resource: str) -> int:
+    return max([each.requests[resource] for each in containers if each.role == "init"], default=0)
