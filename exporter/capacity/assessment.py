@@ -69,6 +69,11 @@ class Assessment(Struct, frozen=True, dict=True):
         return [pod for pod in self.unbound if pod.waiting]
 
     @cached_property
+    def is_warm(self) -> bool:
+        """Whether anything has `idle` yet."""
+        return any(each.totals.idle for each in self.workloads)
+
+    @cached_property
     def hpa_growth(self) -> Amounts | None:
         """Of the whole cluster. None if a namespace could not be read."""
         is_whole = self.snapshot.lost_namespaces.keys().isdisjoint(("pods", HPAS.source))

@@ -1,10 +1,13 @@
 """kubecap allocations."""
 
+from typing import Any
+
 import click
 
 from exporter.cli.options import (
     SELECTOR,
     Target,
+    asks_server,
     group_option,
     list_option,
     namespace_name,
@@ -14,7 +17,7 @@ from exporter.cli.options import (
 )
 
 _GROUPS = ("resource", "cluster", "pool", "zone", "node", "namespace", "workload", "pod", "container")
-_COLUMNS = (
+_COLUMNS: tuple[Any, ...] = (
     "name",
     "utilization",
     "requested",
@@ -39,6 +42,7 @@ def _sort_key(text: str) -> tuple[str, bool]:
 
 @click.command()
 @reads_once
+@asks_server
 @group_option(_GROUPS, "resource,node,pod; and cluster, if several")
 @list_option(
     "-r", "--resource-name", "resources", metavar="text", help="Only resources with this in their name."
@@ -116,7 +120,7 @@ def allocations(
       kubecap allocations -g namespace -s 'idle DESC'
     """
     from exporter.cli.allocations_output import show
-    from exporter.cli.read_clusters import ask
+    from exporter.cli.ask import ask
     from exporter.queries.allocations import Allocations
 
     sorted_by = [column for column, _ in order]

@@ -3,11 +3,12 @@
 import functools
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 from click.shell_completion import CompletionItem
 
 from exporter.cli.selection import Selection, selects_clusters
@@ -108,14 +109,23 @@ SELECTOR = Parsed("selector", _selector_text)
 DURATION = Parsed("duration", _seconds)
 
 
+@dataclass(frozen=True, repr=False)
+class Servers:
+    urls: tuple[str, ...] = ()
+    ca_file: str | None = None
+    cert_file: str | None = None
+    key_file: str | None = None
+
+
 @dataclass(frozen=True)
 class Target:
-    """The clusters, or the files, that a command reads once."""
+    """The clusters, the files or the running kubecaps that a command reads once."""
 
     selection: Selection
     files: tuple[Path, ...]
     only: tuple[str, ...]
     timeout: float | None
+    servers: Servers = Servers()
 
 
 def reads_once(command: Callable[..., None]) -> Callable[..., None]:
@@ -147,3 +157,38 @@ def reads_once(command: Callable[..., None]) -> Callable[..., None]:
         command(Target(selection, files, only, timeout), **options)
 
     return with_target
+
+
+def _server_url(text: str) -> str:
+    """The error does not quote it, as it may hold a password."""
+    if not re.fullmatch(
+        r"https?://(?:[^/\s]*@)?(?:[\w.-]+|\[[0-9a-fA-F:]+])(?::[0-9]{1,5})?(?:/[\w./~%:-]*)?", text
+    ):
+        raise ValueError("expected a URL such as http://127.0.0.1:19817")
+    return text
+
+
+def asks_server(command: Callable[..., None]) -> Callable[..., None]:
+    """Goes under `reads_once`, for a command that a running kubecap can answer."""
+
+    @click.option(
+        "--server",
+        "urls",
+        type=Parsed("url", _server_url),
+        multiple=True,
+        envvar="KUBECAP_SERVER",
+        help="Ask a running kubecap in place of the clusters. Repeat it for shards. Also KUBECAP_SERVER.",
+    )
+    @click.option("--server.ca-file", "ca_file", type=click.Path(), help="The CA of its certificate.")
+    @click.option("--server.cert-file", "cert_file", type=click.Path(), help="A client certificate for it.")
+    @click.option("--server.key-file", "key_file", type=click.Path(), help="That certificate's key.")
+    @functools.wraps(command)
+    def with_servers(target: Target, **options: Any) -> None:  # noqa: ANN401 - click's values
+        servers = Servers(**{name: options.pop(name) for name in Servers.__dataclass_fields__})
+        if servers.urls and (target.files or target.selection != Selection()):
+            if click.get_current_context().get_parameter_source("urls") is not ParameterSource.ENVIRONMENT:
+                raise click.UsageError("--server has its own clusters and config; choose among them with -C")
+            servers = Servers()
+        command(replace(target, servers=servers), **options)
+
+    return with_servers

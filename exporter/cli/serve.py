@@ -28,6 +28,12 @@ from exporter.cli.selection import Selection, run, selects_clusters
     is_flag=True,
     help="Also serve the whole fleet's usage as one metrics.k8s.io.",
 )
+@click.option(
+    "--web.allow-all-queries",
+    "all_queries",
+    is_flag=True,
+    help="Show every pod, and simulate on request, for clients that have not logged in too.",
+)
 @click.option("--cluster.name", "name", metavar="NAME", help="What to call the cluster, if there is one.")
 @click.option(
     "--detail",
@@ -51,6 +57,7 @@ def serve(
     address: str,
     web_config: Path | None,
     metrics_api: bool,
+    all_queries: bool,
     name: str | None,
     detail: str | None,
     interval: float | None,
@@ -86,4 +93,4 @@ def serve(
     config = selection.config(detail=detail, interval=interval)
     with selection.inventory(name) as inventory:
         daemon = Daemon(config, inventory, Shard.parse(shard, total_shards), selection.timing)
-        run(server.serve(daemon, host, port, auth, metrics_api=metrics_api))
+        run(server.serve(daemon, (host, port), auth, metrics_api=metrics_api, all_queries=all_queries))

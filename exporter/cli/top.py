@@ -6,7 +6,15 @@ from typing import Literal
 
 import click
 
-from exporter.cli.options import SELECTOR, Parsed, Target, namespace_name, output_option, reads_once
+from exporter.cli.options import (
+    SELECTOR,
+    Parsed,
+    Target,
+    asks_server,
+    namespace_name,
+    output_option,
+    reads_once,
+)
 
 _ALIASES = {"nodes": "node", "no": "node", "pods": "pod", "po": "pod"}
 
@@ -55,6 +63,7 @@ def top() -> None:
 @top.command()
 @_name
 @reads_once
+@asks_server
 @_selector
 @_sort_by
 @_field_selector("metadata.name")
@@ -80,7 +89,7 @@ def node(
       kubecap top node --context 'prod-*' --sort-by cpu
       kubecap top node -l karpenter.sh/nodepool=batch
     """
-    from exporter.cli.read_clusters import ask
+    from exporter.cli.ask import ask
     from exporter.cli.top_output import show_nodes
     from exporter.queries.top import TopNodes
 
@@ -97,6 +106,7 @@ def node(
 @top.command()
 @_name
 @reads_once
+@asks_server
 @click.option(
     "-n", "--namespace", type=Parsed("name", namespace_name), help="[default: each context's namespace]"
 )
@@ -130,7 +140,7 @@ def pod(
       kubecap top pod -n shop -l app=web --all-contexts --sum
       kubecap top pod web-0 --containers
     """
-    from exporter.cli.read_clusters import ask
+    from exporter.cli.ask import ask
     from exporter.cli.top_output import show_pods
     from exporter.queries.top import TopPods
 

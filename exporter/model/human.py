@@ -1,10 +1,12 @@
 """Amounts as people read them."""
 
+from collections.abc import Sequence
+
 from exporter.model.quantity import CPU, MEMORY, MILLICORE
 
 _DECIMAL: tuple[str, ...] = ("", *"kMGTPE")
 _BINARY = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
-_COUNTED_IN_BYTES = (MEMORY, "ephemeral-storage", "hugepages-")
+_COUNTED_IN_BYTES = (MEMORY, "ephemeral-storage", "hugepages-", "storage")
 
 
 def human(resource: str, amount: int) -> str:
@@ -33,7 +35,11 @@ def _scale(resource: str) -> tuple[int, int, tuple[str, ...]]:
     """What the first suffix stands for, the step from each to the next, and the suffixes."""
     if resource == CPU:
         return MILLICORE, 1000, ("m", *_DECIMAL)
-    return (1, 1024, _BINARY) if resource.startswith(_COUNTED_IN_BYTES) else (1, 1000, _DECIMAL)
+    return (1, 1024, _BINARY) if is_in_bytes(resource) else (1, 1000, _DECIMAL)
+
+
+def is_in_bytes(resource: str) -> bool:
+    return resource.startswith(_COUNTED_IN_BYTES)
 
 
 def percent(part: int, whole: int) -> str:
@@ -43,3 +49,7 @@ def percent(part: int, whole: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some_of(names: Sequence[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

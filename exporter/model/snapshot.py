@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Set as AbstractSet
 from typing import Any
 
 from msgspec import Struct, structs
@@ -39,6 +40,17 @@ class Snapshot(Struct, frozen=True):
     def namespace_labels(self, name: str) -> Mapping[str, str]:
         labels: Mapping[str, str] = self.objects.get("namespaces", {}).get(name, {})
         return labels
+
+    def without(self, sources: AbstractSet[str], problems: Mapping[str, Problem]) -> "Snapshot":
+        """As if reading these had failed."""
+        return structs.replace(
+            self,
+            known=self.known - sources,
+            objects={source: store for source, store in self.objects.items() if source not in sources},
+            nodes=() if "nodes" in sources else self.nodes,
+            pods=() if "pods" in sources else self.pods,
+            problems={**self.problems, **problems},
+        )
 
     def node_uids(self) -> frozenset[str]:
         return frozenset([node.uid for node in self.nodes if node.uid])

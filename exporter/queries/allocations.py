@@ -1,7 +1,7 @@
 """Requests and limits against allocatable, as a tree for each resource."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -9,6 +9,7 @@ from exporter.capacity import allocation, coverage, rollup
 from exporter.capacity.assessment import Assessment
 from exporter.capacity.devices import GPU, physical_gpus
 from exporter.capacity.rollup import PodUsages
+from exporter.config.settings import Detail
 from exporter.kube.kinds import table
 from exporter.kube.kinds.kind import Kind
 from exporter.kube.kinds.scope import Requests, Scope
@@ -16,8 +17,15 @@ from exporter.model.human import counted
 from exporter.model.quantity import PODS
 from exporter.model.selectors import Toleration, matches, parse_selector, tolerates
 from exporter.queries.allocation_tree import Branch, Tree
-from exporter.queries.query import Query, Result
+from exporter.queries.query import Query, Result, selector_keys
 
+LEVELS = ("resource", "cluster", "pool", "zone", "node", "namespace", "workload", "pod", "container")
+Column = Literal[
+    "utilization", "requested", "limit", "allocatable", "free", "schedulable", "reclaimable",
+    "idle", "ceiling", "growth"
+]  # fmt: skip
+
+_MOST_LEVELS = 12
 _DEFAULT_LEVELS = ("cluster", "node", "pod")
 _DEVICES = (table.RESOURCE_SLICES, table.RESOURCE_CLAIMS, table.DEVICE_TAINT_RULES)
 _OF_USAGE = {"utilization", "idle", "reclaimable"}
@@ -52,7 +60,7 @@ class Table(Result):
 
 class Allocations(Query[Part, Table], frozen=True, kw_only=True):
     groups: tuple[str, ...] = ()
-    columns: tuple[str, ...] = ("requested", "limit", "allocatable", "free")
+    columns: tuple[Column, ...] = ("requested", "limit", "allocatable", "free")
     resources: tuple[str, ...] = ()
     namespaces: tuple[str, ...] = ()
     selector: str = ""
@@ -62,6 +70,25 @@ class Allocations(Query[Part, Table], frozen=True, kw_only=True):
     order: tuple[tuple[str, bool], ...] = (("requested", True), ("name", False))
     """Each column, and whether it descends."""
     limits_count: bool = True
+
+    def __post_init__(self) -> None:
+        selector_keys(self.selector)
+        if max(map(len, (self.groups, self.columns, self.order))) > _MOST_LEVELS:
+            raise ValueError(f"there are more than the limit of {_MOST_LEVELS} groups, columns or sort keys")
+        if unknown := [each for each in self.groups if each not in LEVELS and not each.startswith("label:")]:
+            raise ValueError(f"{unknown[0]!r} is not one of {', '.join(LEVELS)} or label:KEY")
+        if not {column for column, _ in self.order} <= {"name", *self.columns}:
+            raise ValueError("order can go only by name and by the columns")
+
+    @property
+    def detail(self) -> Detail:
+        levels: tuple[Detail, ...] = ("container", "pod", "workload")
+        return next((level for level in levels if level in self._levels), "namespace")
+
+    @property
+    def label_keys(self) -> Mapping[str, Iterable[str]]:
+        by_label = [level.removeprefix("label:") for level in self.groups if level.startswith("label:")]
+        return {"nodes": selector_keys(self.selector), "any": by_label}
 
     def reads(self, scope: Scope) -> Requests:
         kinds: list[Kind[Any]] = [

@@ -1,17 +1,18 @@
 """What nodes and pods use now."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct, structs
 
 from exporter.capacity.assessment import Assessment
+from exporter.config.settings import Detail
 from exporter.kube.kinds.scope import Requests, Scope
 from exporter.kube.kinds.table import NODE_USAGE, NODES, POD_USAGE, PODS
 from exporter.model.quantity import CPU, MEMORY, NOTHING, millicores
 from exporter.model.records import Sample
 from exporter.model.selectors import matches, parse_selector
-from exporter.queries.query import Query, Result
+from exporter.queries.query import Query, Result, selector_keys
 
 SortKey = Literal["cpu", "memory"] | None
 
@@ -53,6 +54,10 @@ class _Top(Query[Part, Top], frozen=True, kw_only=True):
     field_selector: str = ""
     sort_by: SortKey = None
 
+    def __post_init__(self) -> None:
+        selector_keys(self.selector)
+        selector_keys(self.field_selector)
+
     def _narrowed(self, requests: Requests) -> Requests:
         by_name = self.name and f"metadata.name={self.name}"
         return [
@@ -73,6 +78,10 @@ class _Top(Query[Part, Top], frozen=True, kw_only=True):
 
 class TopNodes(_Top, frozen=True, kw_only=True):
     of_capacity: bool = False
+
+    @property
+    def label_keys(self) -> Mapping[str, Iterable[str]]:
+        return {"nodes": selector_keys(self.selector)}
 
     def reads(self, scope: Scope) -> Requests:
         return self._narrowed(scope.requests([NODES, NODE_USAGE]))
@@ -108,6 +117,14 @@ class TopPods(_Top, frozen=True, kw_only=True):
     namespace: str | None = ""
     """Empty is all of them, and None is each cluster's own."""
     containers: bool = False
+
+    @property
+    def detail(self) -> Detail:
+        return "container" if self.containers else "pod"
+
+    @property
+    def label_keys(self) -> Mapping[str, Iterable[str]]:
+        return {"pods": selector_keys(self.selector)}
 
     def reads(self, scope: Scope) -> Requests:
         # A sample does not name its node.

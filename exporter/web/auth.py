@@ -32,6 +32,12 @@ class WebAuth:
         self.tls = tls.RenewableContext(ssl.PROTOCOL_TLS_SERVER) if self._config.tls != Tls() else None
         self._adopt(self._config)
 
+    @property
+    def knows_its_clients(self) -> bool:
+        tls = self._config.tls
+        is_required = tls.client_auth_type == "RequireAndVerifyClientCert"
+        return bool(self._config.users or tls.client_allowed_sans or is_required)
+
     def protect(self, app: web.Application) -> None:
         app.middlewares.append(self._admit)
         app.on_response_prepare.append(self._add_headers)

@@ -49,13 +49,14 @@ def make_auth(file: Path | None, host: str, *, metrics_api: bool) -> "WebAuth | 
 
 
 async def serve(
-    daemon: Daemon, host: str, port: int, auth: "WebAuth | None" = None, *, metrics_api: bool = False
+    daemon: Daemon, address: tuple[str, int], auth: "WebAuth | None", *, metrics_api: bool, all_queries: bool
 ) -> None:
     def reload() -> None:
         daemon.ask_to_reload()
         if auth:
             auth.ask_to_reload()
 
+    host, port = address
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     with contextlib.suppress(NotImplementedError):  # Windows has no signals to handle
         loop.add_signal_handler(signal.SIGTERM, stop.set)
@@ -69,7 +70,7 @@ async def serve(
         if auth:
             running.callback(spawn(auth.follow(daemon.timing.file_poll), "web config").cancel)
         running.callback(spawn(_collect_cycles(), "cycles").cancel)
-        app = application(daemon, auth, metrics_api=metrics_api)
+        app = application(daemon, auth, metrics_api=metrics_api, trusts_all=all_queries or is_loopback(host))
         await running.enter_async_context(listening(app, host, port, auth.tls if auth else None, open_files))
         await stop.wait()
         log.info("stopping")

@@ -43,7 +43,10 @@ def words(done, code=0):
 def allocations(done, code=0):
     """The rows of `allocations -o json`, by their names joined with spaces."""
     rows = json.loads(stdout(done, code))["rows"]
-    return {" ".join(name for level, name in row.items() if level != "kind" and isinstance(name, str)): row for row in rows}
+    return {
+        " ".join(name for level, name in row.items() if level != "kind" and isinstance(name, str)): row
+        for row in rows
+    }
 
 
 def column(rows, name):

@@ -58,6 +58,25 @@ class Browser:
     def click(self, selector):
         self._go(f"document.querySelector({json.dumps(selector)}).click()")
 
+    def press(self, key):
+        """A key by its name, or one character."""
+        named = {"Tab": 9, "Enter": 13}
+        text = {} if key == "Tab" else {"text": "\r" if key == "Enter" else key}
+        for kind in ("keyDown", "keyUp"):
+            self._call(
+                "Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=named.get(key, 0), **text
+            )
+
+    def follow(self, text):
+        """The first link that says this."""
+        self._go(f"[...document.links].find(link => link.innerText == {json.dumps(text)}).click()")
+
+    def rows(self, table):
+        """What each row shows after its name, by that name."""
+        rows = f"[...document.querySelectorAll('#{table} tbody tr')]"
+        script = f"{rows}.map(row => [row.cells[0].firstElementChild.innerText, row.innerText])"
+        return {name: " ".join(text.removeprefix(name).split()) for name, text in self.evaluate(script)}
+
     def evaluate(self, script):
         answer = self._call("Runtime.evaluate", expression=script, returnByValue=True)
         assert "exceptionDetails" not in answer, answer

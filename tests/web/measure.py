@@ -46,8 +46,7 @@ def main(folder, shape):
         simulator.wait_until(lambda: "serving" in simulator.log, timeout=300)
         options = (f"--kubeconfig={kubeconfig}", "--all-contexts", "--web.enable-metrics-api")
         with Kubecap(folder, *options, config=config) as exporter:
-            up = '<span class="pill up">{clusters} up'.format(**shape)
-            exporter.wait_until(lambda: up in exporter.get("/").text, timeout=600)
+            exporter.wait_until(lambda: exporter.get("/readyz").status == 200, timeout=600)
             exporter.wait_until(lambda: "Warning" not in exporter.get(f"{API}/pods").headers, timeout=600)
             cluster = exporter.get("/targets").json()[0]["labels"]["cluster"]
             for path in (

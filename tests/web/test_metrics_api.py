@@ -219,7 +219,7 @@ def test_a_shard_refuses_to_speak_for_the_fleet(kubecap):
 
 def test_what_is_off_or_unused_is_not_even_imported(tmp_path):
     with Kubecap(tmp_path, "--demo", command=(sys.executable, "-Ximporttime", "-m", "exporter")) as exporter:
-        assert exporter.get(API).status == 404
         exporter.scrape()
         assert "exporter.web.scrape" in exporter.log
         assert [name for name in ("web.metrics_api", "bcrypt", "jinja2") if name in exporter.log] == []
+        assert exporter.get(API).status == 404

@@ -1,0 +1,1 @@
+"""The pages: a fleet to explore, from clusters down to pods."""
