@@ -41,13 +41,26 @@ def read_yaml(
     try:
         yield from _Reader(content, origin, unquoted, strict=strict, pack=pack).documents()
     except yaml.MarkedYAMLError as error:
-        line, column = (mark.line, mark.column) if (mark := error.problem_mark) else (0, 0)
-        lines = content.decode(json.detect_encoding(content), "replace").split("\n")
-        met = "".join(lines[line : line + 1])[column : column + 1]
-        raise FileError(origin, _STRAY_CHARACTERS.get(met, str(error.problem)), line=line + 1) from None
+        raise _syntax_error(error, content, origin) from None
     except yaml.reader.ReaderError as error:
         problem = f"not text in UTF-8 or UTF-16, or a control character, at byte {error.position:,}"
         raise FileError(origin, problem) from None
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, content: bytes, origin: str) -> FileError:
+    """Names the character at fault where libyaml does not, or where it cannot be seen."""
+    line, column = (mark.line, mark.column) if (mark := error.problem_mark) else (0, 0)
+    lines = content.decode(json.detect_encoding(content), "replace").split("\n")[: line + 1]
+    if problem := _STRAY_CHARACTERS.get(lines[-1][column : column + 1]):
+        return FileError(origin, problem, line=line + 1)
+    for number in range(max(len(lines) - 3, 0), len(lines)):
+        if "\N{NO-BREAK SPACE}" in lines[number]:
+            return FileError(origin, "found a no-break space; replace it with a plain one", line=number + 1)
+        if lines[number].lstrip().startswith("//"):
+            return FileError(
+                origin, "found //; JSON has no comments, and YAML's start with #", line=number + 1
+            )
+    return FileError(origin, str(error.problem), line=line + 1)
 
 
 class _Reader:
@@ -63,7 +76,9 @@ class _Reader:
         while event := self._next():
             if type(event) is yaml.DocumentStartEvent:
                 self._anchors.clear()
-                if (document := self._value(self._next(), 0)) is not None:
+                document = self._value(self._next(), 0)
+                self._next()  # its end, or the error that ended it early
+                if document is not None:
                     yield document
 
     def _value(self, event: Any, depth: int, *, packed: bool = False) -> object:  # noqa: ANN401 - PyYAML's events

@@ -36,6 +36,10 @@ class _List(_Head):
     metadata: _ListMeta | None = None
 
 
+_decode_head = msgspec.json.Decoder(_Head).decode
+_decode_list = msgspec.json.Decoder(_List | list[Raw]).decode
+
+
 def read_objects(content: bytes, origin: str) -> dict[str, list[Raw]]:
     """By kind, from objects and lists in JSON or YAML. Whatever has no kind is under "". Raises FileError.
 
@@ -116,7 +120,7 @@ def _sort_into(by_kind: dict[str, list[Raw]], raw: Raw, origin: str, depth: int 
 
 def _as_list(raw: Raw) -> _List:
     try:
-        decoded: _List | list[Raw] = msgspec.json.decode(raw, type=_List | list[Raw])
+        decoded: _List | list[Raw] = _decode_list(raw)
     except msgspec.ValidationError:
         return _List(_kind_of(raw))
     return _List(items=decoded) if isinstance(decoded, list) else decoded
@@ -124,6 +128,6 @@ def _as_list(raw: Raw) -> _List:
 
 def _kind_of(raw: Raw) -> str:
     try:
-        return msgspec.json.decode(raw, type=_Head).kind or ""
+        return _decode_head(raw).kind or ""
     except msgspec.ValidationError:
         return ""

@@ -119,6 +119,8 @@ CHAIN = "a0: &a0 x\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in range(
         ("```yaml\ndetail: pod\n```", "line 1: found a backtick (`); remove any Markdown fence"),
         ("detail: pod\n```\n", "line 2: found a backtick"),
         ("drop:\r\n- é\r\n- @a", "line 3: found @"),
+        ("detail:\xa0pod\ninterval: 5s", "line 1: found a no-break space"),
+        ('// ours\n{\n"detail": "pod"}', "line 1: found //; JSON has no comments"),
         ("exclude_nodes: !spot", "line 1: unexpected tag; quote text that starts with !"),
         ("exclude_nodes: ! spot", "line 1: unexpected tag"),
         ("drop: [*_usage]", "line 1: an alias has no anchor above it; quote text that starts with *"),

@@ -99,6 +99,6 @@ def namespace():
 
 @pytest.fixture
 def on_hub(session_plane, namespace, tmp_path):
-    """The keys of an entry that reads a new namespace of a real API server, with the documented rights."""
+    """The keys of an entry that reads a new namespace of a real API server, with the documented Role."""
     context = session_plane.context(rules_of("kubecap-secrets"), [namespace])
     return {"kubeconfig": str(write_kubeconfig(tmp_path / "hub", hub=context)), "namespace": namespace}

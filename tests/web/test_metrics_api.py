@@ -122,6 +122,21 @@ def test_a_member_that_is_read_in_part_is_named_beyond_its_namespaces(fleet, ser
         assert warning == '299 - "only some namespaces of these clusters are read: a"'
 
 
+def test_a_namespace_that_cannot_be_read_is_left_out_alone(fleet, serve):
+    def not_bank(request, handler):
+        return refuse(403)(request, handler) if "/bank/" in request.path else handler(request)
+
+    add_pod(world := small_world("a"), "db", namespace="bank")
+    simulators, config = fleet(world)
+    config["clusters"][0]["namespaces"] = ["shop", "bank"]
+    exporter = serve(ON, config=config)
+    eventually(lambda: listed(exporter, "pods"), equals=["a/db-0", "a/web-0"])
+    simulators["a"].break_(not_bank)
+    eventually(lambda: listed(exporter, "pods"), equals=["a/web-0"])
+    assert "Warning" not in exporter.get(f"{API}/namespaces/shop/pods").headers
+    assert "only some namespaces" in exporter.get(f"{API}/namespaces/bank/pods").headers["Warning"]
+
+
 def test_a_hub_that_has_not_answered_yet_is_warned_of(serve, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         server = f"http://127.0.0.1:{silent.getsockname()[1]}"

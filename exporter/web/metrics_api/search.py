@@ -36,13 +36,21 @@ class Query(Struct, frozen=True):
 
 def can_answer(report: Report, plural: str) -> bool:
     """False as soon as a source fails. Gauges last until `stale_after`, but an autoscaler acts on this."""
+    if plural == "pods" and report.cluster.namespaces:
+        return bool(_namespaces_up(report))
     statuses, known = report.statuses, report.assessment.snapshot.known
     return all(source in known and statuses[source].up for source in _SOURCES[plural])
 
 
 def covers(report: Report, namespace: str) -> bool:
     """Whether all of the namespace is read. An empty `namespace` means every namespace."""
-    return not report.cluster.namespaces or namespace in report.cluster.namespaces
+    return not report.cluster.namespaces or namespace in _namespaces_up(report)
+
+
+def _namespaces_up(report: Report) -> set[str]:
+    """Of those that the cluster's entry names."""
+    statuses = [report.statuses[source] for source in _SOURCES["pods"]]
+    return {name for name in report.cluster.namespaces if all(each.namespaces.get(name) for each in statuses)}
 
 
 class Search:
@@ -65,11 +73,14 @@ class Search:
         if query.namespace:
             usages = (await self._by_namespace(report, settings)).get(query.namespace, ())
         cluster, key = report.cluster.name, f"{query.namespace}/{query.name}"
+        down = set(report.cluster.namespaces) - _namespaces_up(report)
         async for turn in _in_turns(usages):
             yield [
                 Sampled(cluster, pod.template.namespace, pod.name, pod.labels, each.sample)
                 for each in turn
-                if ((pod := each.pod).key == key or not query.name) and each.sample
+                if ((pod := each.pod).key == key or not query.name)
+                and each.sample
+                and pod.template.namespace not in down
             ]
 
     def _by_namespace(self, report: Report, settings: Settings) -> asyncio.Task[dict[str, list[PodUsage]]]:
