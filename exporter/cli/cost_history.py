@@ -19,8 +19,8 @@ from exporter.queries.cost_table import Table, levels_of
 
 def spent(target: Target, query: Cost, period: tuple[int, int], url: str | None) -> Table:
     selection, state = target.selection, Progress()
-    if target.files or selection.names_clusters:
-        raise click.UsageError("history has all the clusters that kubecap served; choose among them with -C")
+    if target.files:
+        raise click.UsageError("--file has no history; choose among Prometheus's clusters with -C")
     if "pool" in query.groups and query.needs_pods:
         raise click.UsageError("history does not say in which pool a pod ran: group by one or the other")
     settings = selection.config().load()
@@ -28,7 +28,7 @@ def spent(target: Target, query: Cost, period: tuple[int, int], url: str | None)
         period=Window(*period),
         levels=levels_of(query.groups),
         namespaces=query.namespaces,
-        clusters=target.only,
+        clusters=target.only or selection.contexts,
         cluster_label=settings.cluster_label,
     )
     if selection.demo and url is None:

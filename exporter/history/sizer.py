@@ -93,6 +93,8 @@ class Sizer:
         if (source := TEMPLATES["CronJob"].source) not in snapshot.known and source in snapshot.problems:
             problem = snapshot.problems[source]
             yield f"CronJobs that are not running are left out: {problem}"
+        if lacking := [kind.plural for kind in (HPAS, VPAS) if kind.source in snapshot.assumed]:
+            yield f"the file has no {' and no '.join(lacking)}, so none are taken to exist"
         if self._assessment.settings.prices is not None:
             yield from unpriced(self._assessment)
             if "nodes" not in snapshot.known:

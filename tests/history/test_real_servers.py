@@ -1,5 +1,7 @@
 """`kubecap recommend` on a real Prometheus and a real VictoriaMetrics, which hold the same past."""
 
+from urllib.parse import urlencode
+
 import pytest
 
 from tests.history.objects import (
@@ -18,6 +20,8 @@ from tests.history.objects import (
 from tests.history.servers import DAY, HOUR, BackfilledPrometheus, VictoriaMetrics, counter, gauge
 from tests.support.kubecap import run_kubecap
 from tests.support.manifests import container, node
+from tests.support.tools import ROOT
+from tests.support.web import fetch
 
 pytestmark = pytest.mark.slow
 
@@ -179,6 +183,16 @@ def test_kubecaps_own_series_give_the_same_advice(recommend):
     assert advised(rows_of(done), "web") == (0.46, 500)
     assert advised(rows_of(done), "report") == (2.3, 500)
     assert 'kubecap\'s series with cluster="local"' in done.stderr
+
+
+def test_the_manuals_promql_gives_the_same_advice(server):
+    block = (ROOT / "docs/recommend.md").read_text().partition("```promql")[2].partition("```")[0]
+    web = ' and ignoring (instance, label_track, resource) {cluster="local",workload_kind="Deployment"}'
+    replies = [
+        fetch(f"{server.url}/api/v1/query?{urlencode({'query': each + web})}") for each in block.split("\n\n")
+    ]
+    values = [float(each["value"][1]) for reply in replies for each in reply.json()["data"]["result"]]
+    assert values == pytest.approx([0.46, 500 * MIB])
 
 
 LIMITS = {
