@@ -9,7 +9,7 @@ from exporter.capacity.cost import Costs, Tariff, tariffs
 from exporter.capacity.nodes import NodeInfo
 from exporter.capacity.rollup import PodUsages
 from exporter.capacity.workloads import WorkloadKey
-from exporter.model.quantity import CPU, MEMORY, NOTHING, SAMPLED, total
+from exporter.model.quantity import CPU, MEMORY, NOTHING, total
 
 
 class NodeCost(Struct, frozen=True, gc=False):
@@ -67,10 +67,12 @@ def _node_cost(tariff: Tariff, pods: PodUsages) -> NodeCost:
         cpu += sample.cpu if sample and sample.cpu > its_cpu else its_cpu
         memory += sample.memory if sample and sample.memory > its_memory else its_memory
     demand = {CPU: cpu, MEMORY: memory}
-    for device in [resource for resource in tariff.shares if resource not in SAMPLED]:
-        demand[device] = sum([each.resources.requests.get(device, 0) for each in pods])
-    prices = {resource: tariff.unit_price(resource, amount) for resource, amount in demand.items()}
-    unallocated = {r: share - demand[r] * prices[r] for r, share in tariff.shares.items()}
+    prices, unallocated = {}, {}
+    for resource, share in tariff.shares.items():
+        if (amount := demand.get(resource)) is None:
+            amount = sum([each.resources.requests.get(resource, 0) for each in pods])
+        prices[resource] = tariff.unit_price(resource, amount)
+        unallocated[resource] = share - amount * prices[resource]
     return NodeCost(tariff.shares, unallocated, prices.pop(CPU), prices.pop(MEMORY), prices)
 
 

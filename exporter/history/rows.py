@@ -58,10 +58,11 @@ class RowMaker:
         """`advice` is by container."""
         new = {name: each.recommended for name, each in advice.items() if each.recommended is not None}
         pods = subject.running
-        by_pod = [_freed(pod, resource, new) for pod in pods]
+        sizes = [pod.template.resources for pod in pods]
+        by_size = {each: _freed(each.containers, resource, new) for each in set(sizes)}
         for container in subject.containers:
             its, name = advice[container.name], container.name
-            freed = [each.get(name, 0) for each in by_pod]
+            freed = [by_size[each].get(name, 0) for each in sizes]
             # A job's pods run for only some of the month.
             saving = self._saving(pods, resource, freed) if name in new and not subject.is_job else None
             remarks = self._remarks(subject, container, resource, new) if name in new else ()
@@ -108,9 +109,8 @@ class RowMaker:
             yield "injected"
 
 
-def _freed(pod: Pod, resource: str, new: Mapping[str, int]) -> dict[str, int]:
-    """By container. The scheduler counts a pod at no less than its largest init container."""
-    containers = pod.template.resources.containers
+def _freed(containers: Sequence[Container], resource: str, new: Mapping[str, int]) -> dict[str, int]:
+    """Of one pod, by container. The scheduler counts a pod at no less than its largest init container."""
     old = {each.name: each.requests[resource] for each in containers if each.role != "init"}
     freed = {name: amount - new.get(name, amount) for name, amount in old.items()}
     before, in_all, least = sum(old.values()), sum(freed.values()), _while_starting(containers, resource)
