@@ -9,6 +9,7 @@ import click
 from exporter.cli.options import (
     Parsed,
     Target,
+    asks_server,
     group_option,
     list_option,
     namespace_name,
@@ -32,6 +33,7 @@ def _month(text: str) -> tuple[int, int]:
 
 @click.command()
 @reads_once
+@asks_server
 @group_option(("cluster", "pool", "namespace", "workload"), "cluster,namespace")
 @list_option("-n", "--namespace", "namespaces", metavar="names", parse=namespace_name, help="Only these.")
 @click.option("--since", type=PERIOD, help="Sum the history of so long ago until now, such as 30d.")
@@ -58,11 +60,14 @@ def cost(
       kubecap cost --config.file kubecap.yaml -g label:team,namespace
       kubecap cost --prometheus.url http://localhost:9090 --month 2026-12 -o csv
     """
+    from exporter.cli.ask import ask
     from exporter.cli.cost_output import show
-    from exporter.cli.read_clusters import ask
     from exporter.queries.cost import Cost
 
-    query, now = Cost(groups=groups, namespaces=namespaces), int(time.time())
+    try:
+        query, now = Cost(groups=groups, namespaces=namespaces), int(time.time())
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
     if since and month:
         raise click.UsageError("--since does not go with --month")
     if period := (now - int(since), now) if since else month:

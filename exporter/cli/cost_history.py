@@ -3,6 +3,7 @@
 import time
 
 import click
+from click.core import ParameterSource
 
 from exporter.cli.options import Target
 from exporter.cli.read_clusters import read_clusters
@@ -21,6 +22,8 @@ def spent(target: Target, query: Cost, period: tuple[int, int], url: str | None)
     selection, state = target.selection, Progress()
     if target.files:
         raise click.UsageError("--file has no history; choose among Prometheus's clusters with -C")
+    if click.get_current_context().get_parameter_source("urls") is ParameterSource.COMMANDLINE:
+        raise click.UsageError("--server has no history; give --prometheus.url")
     if "pool" in query.groups and query.needs_pods:
         raise click.UsageError("history does not say in which pool a pod ran: group by one or the other")
     settings = selection.config().load()

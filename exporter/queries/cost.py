@@ -1,6 +1,6 @@
 """What clusters, pools and teams cost at the present rate."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct, structs
@@ -10,6 +10,7 @@ from exporter.capacity.assessment import Assessment
 from exporter.capacity.cost import HOURS_A_MONTH, PRICED_KINDS, Costs, tariffs, unpriced
 from exporter.capacity.cost_shares import charge, node_costs, of_nodes
 from exporter.capacity.workloads import label_of
+from exporter.config.settings import Detail
 from exporter.kube.kinds import table
 from exporter.kube.kinds.kind import Kind
 from exporter.kube.kinds.scope import Requests, Scope
@@ -18,6 +19,9 @@ from exporter.model.human import counted
 from exporter.model.records import Pod
 from exporter.queries.cost_table import OF_NODES, UNALLOCATED, Share, Table, levels_of, rows_of
 from exporter.queries.query import Query
+
+_LEVELS = (*OF_NODES, "namespace", "workload")
+_MOST_LEVELS = 12
 
 
 class Part(Struct, frozen=True):
@@ -30,6 +34,20 @@ class Cost(Query[Part, Table], frozen=True, kw_only=True):
     groups: tuple[str, ...] = ()
     namespaces: tuple[str, ...] = ()
     """Only what the pods of these pay."""
+
+    def __post_init__(self) -> None:
+        if len(self.groups) > _MOST_LEVELS:
+            raise ValueError(f"there are more than the limit of {_MOST_LEVELS} groups")
+        if unknown := [each for each in self.groups if each not in _LEVELS and not each.startswith("label:")]:
+            raise ValueError(f"{unknown[0]!r} is not one of {', '.join(_LEVELS)} or label:KEY")
+
+    @property
+    def detail(self) -> Detail:
+        return "workload" if "workload" in self.groups else "namespace"
+
+    @property
+    def label_keys(self) -> Mapping[str, Iterable[str]]:
+        return {"any": self._labels}
 
     def reads(self, scope: Scope) -> Requests:
         if not self.needs_pods:
@@ -46,9 +64,6 @@ class Cost(Query[Part, Table], frozen=True, kw_only=True):
             return Part(errors=["there are no prices: set `prices` in the config"])
         if scope.namespaces:
             return Part(errors=["cost needs its nodes and all its pods, but `namespaces` is set"])
-        exported = (*scope.settings.export_labels.pods, *scope.settings.export_labels.namespaces)
-        if scope.follows_peaks and (hidden := [key for key in self._labels if key not in exported]):
-            return Part(errors=[f"the label {hidden[0]} is not in export_labels"])
         if "nodes" not in known or (self.needs_pods and "pods" not in known):
             return Part(errors=["its nodes or pods are unknown, so it is left out"])
         shares = [
@@ -76,8 +91,8 @@ class Cost(Query[Part, Table], frozen=True, kw_only=True):
                 path = tuple(fixed.get(level, UNALLOCATED) for level in levels)
                 yield path, of_nodes(assessment, nodes, unallocated=self.needs_pods)
             pods = [each for info in nodes for each in info.pods] if self.needs_pods else []
-            if self.namespaces:
-                pods = [each for each in pods if each.pod.template.namespace in self.namespaces]
+            if only := set(self.namespaces):
+                pods = [each for each in pods if each.pod.template.namespace in only]
             for names, members in group(
                 pods, lambda each: tuple([name(each.pod) for name in namers])
             ).items():

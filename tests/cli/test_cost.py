@@ -105,6 +105,8 @@ def test_nodes_with_no_price_are_an_error():
         (("cost", "--since=30"), 2, "with its unit"),
         (("cost", "--month=2999-01"), 2, "has not begun"),
         (("cost", "--since=1d", "-g", "pool,namespace"), 2, "in which pool"),
+        (("cost", "--since=1d", "--server=http://kubecap.example"), 2, "has no history"),
+        (("cost", "-g", ",".join(f"label:{n}" for n in range(13))), 2, "limit of 12"),
         (("cost", "--since=1d"), 1, "give --prometheus.url"),
         (("recommend", "--prometheus.url=https://me:hunter2@prom.example"), 2, "no user, password"),
     ],

@@ -1,72 +1,17 @@
 """From measured usage to advice. The server is a stand-in; test_real_servers.py has the queries."""
 
-import json
-
 import pytest
 
-from exporter.capacity.assessment import assess
 from exporter.capacity.cost import monthly
-from exporter.config.documents import convert
-from exporter.config.settings import Settings
-from exporter.files.saved import read_saved
-from exporter.history.locate import WhoseQuestion
 from exporter.history.patches import patches
-from exporter.history.promql import HistoryError, LimitError, PartError
-from exporter.history.recommend import Sizing
-from exporter.history.splitting import Progress
 from exporter.history.summary import summarize
-from exporter.kube.kinds.scope import Scope
-from tests.cli.output import listed
-from tests.history.objects import ASKS, MIB, NOW, pod, replica, workload
+from tests.history.objects import ASKS, NOW, pod, replica, workload
 from tests.history.servers import DAY
-from tests.support.manifests import container, node
+from tests.history.stand_in import Server, advice, size
+from tests.support.manifests import container
 from tests.support.offline import changed, stamp
 
-USUAL = {"cpu": 0.2, "memory": 400 * MIB, "cpu_steps": 4032, "memory_steps": 4032}
 PRICES = {"rates": {"cpu": "0.1", "memory": "0"}}
-
-
-class Server:
-    """Each container has used the same. `trouble` may raise for a question."""
-
-    address = "stand-in"
-
-    def __init__(self, trouble=None, **measured):
-        self.measured, self.trouble, self.asked = USUAL | measured, trouble, 0
-
-    async def ask(self, question):
-        if isinstance(question, WhoseQuestion):
-            return [({"cluster": "c"}, 1)]
-        self.asked += 1
-        if self.trouble:
-            self.trouble(question)
-        return [
-            (
-                {"namespace": namespace, "workload": stem, "container": each.name},
-                self.measured[question.measure],
-            )
-            for subject in question.subjects
-            for namespace, stem, _ in question.source.keys(subject)
-            for each in subject.containers
-            if question.measure in self.measured
-        ]
-
-
-async def size(*objects, server=None, unread=(), **config):
-    scope, sizing = Scope("c", convert(config, Settings, "test")), Sizing(patches=True)
-    requests = [each for each in sizing.reads(scope) if each.kind.source not in unread]
-    snapshot = read_saved(json.dumps(listed(node("a"), *objects)).encode(), "test").snapshot(requests)
-    clusters = [(scope, assess(snapshot, scope.settings))]
-    return await sizing.answer(clusters, {"c": server or Server()}, NOW, Progress())
-
-
-def advice(result):
-    """Millicores and MiB, by container and resource."""
-    units = {"cpu": 10**6, "memory": MIB}
-    return {
-        f"{row.container.name} {row.resource}": row.recommended and row.recommended / units[row.resource]
-        for row in result.rows
-    }
 
 
 def scaler(kind, spec, target="web"):
@@ -198,37 +143,3 @@ async def test_what_takes_no_patch_is_named():
     assert (first.document, second.document) == (None, None)
     assert first.remarks[0] == "app: cpu 230m is not patched, as Prometheus main would undo it: set it there"
     assert "RayCluster" in second.remarks[0]
-
-
-def many(namespaces, each):
-    return [replica(f"w{index}", namespace=f"n{n}") for n in range(namespaces) for index in range(each)]
-
-
-async def test_the_number_of_queries_does_not_grow_with_the_cluster():
-    small, large = Server(), Server()
-    await size(*many(8, 1), server=small)
-    await size(*many(40, 10), server=large)
-    assert small.asked == large.asked == 40
-
-
-@pytest.mark.parametrize("error", [LimitError, PartError])
-async def test_a_failed_part_is_named_and_never_taken_for_low_usage(error):
-    def trouble(question):
-        if question.measure == "memory" and any(each.namespace == "n3" for each in question.subjects):
-            raise error("it broke")
-
-    result = await size(*many(8, 2), server=Server(trouble))
-    assert result.errors == ["c: no advice for n3/w0, n3/w1: it broke"]
-    assert {row.subject.namespace for row in result.rows if row.recommended is None} == {"n3"}
-    assert {row.recommended for row in result.rows if row.subject.namespace == "n3"} == {None}
-
-
-@pytest.mark.parametrize("error", [LimitError, HistoryError])
-async def test_a_server_that_refuses_everything_is_not_asked_for_ever_smaller_parts(error):
-    def trouble(question):
-        raise error("no")
-
-    server = Server(trouble)
-    result = await size(*many(40, 10), server=server)
-    assert {row.recommended for row in result.rows} == {None}
-    assert server.asked < 40
