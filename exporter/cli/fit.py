@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from exporter.cli.options import INPUT_FILE, Parsed, Target, list_option, reads_once
+from exporter.cli.options import (
+    INPUT_FILE,
+    Parsed,
+    Target,
+    list_option,
+    namespace_name,
+    output_option,
+    reads_once,
+)
 
 if TYPE_CHECKING:
     from exporter.model.selectors import Toleration
@@ -63,13 +71,20 @@ def _toleration(text: str) -> "Toleration":
 )
 @click.option(
     "--replicas",
-    type=click.IntRange(0),
+    type=click.IntRange(0, 2**31 - 1),
     metavar="N",
-    help="Exit with 3 unless one cluster has room for N.  [default: the manifest's, or 1]",
+    help="Ask for N more pods of each workload.  [default: what the manifest makes, or 1]",
 )
+@click.option(
+    "-n",
+    "--namespace",
+    type=Parsed("name", namespace_name),
+    help="Where the pods go, unless the manifest says.  [default: with -f, each context's namespace]",
+)
+@click.option("--allow-growth", is_flag=True, help="Count the nodes that autoscalers may still add.")
 @click.option("--spread", is_flag=True, help="Let the clusters share the replicas between them.")
 @click.option("--nodes", "by_node", is_flag=True, help="Add a line for each node.")
-@click.option("-o", "--output", type=click.Choice(["table", "json"]), default="table", show_default=True)
+@output_option("json")
 def fit(
     target: Target,
     *,
@@ -80,16 +95,21 @@ def fit(
     node_selector: tuple[tuple[str, str], ...],
     tolerations: tuple["Toleration", ...],
     replicas: int | None,
+    namespace: str | None,
+    allow_growth: bool,
     spread: bool,
     by_node: bool,
     output: str,
 ) -> None:
-    """Count how many more pods fit on today's nodes.
+    """Say whether pods would all be admitted and placed.
+
+    Exits with 0 if they fit, with 3 if they do not, and with 1 if it cannot tell.
 
     \b
     Examples:
       kubecap fit --cpu 2 --memory 4Gi --demo
       kubecap fit --resource nvidia.com/gpu=1 --toleration nvidia.com/gpu
+      helm template shop ./chart | kubecap fit -f - -n shop
       kubecap fit -f deployment.yaml --replicas 40 --all-contexts
     """
     requests = {
@@ -100,25 +120,20 @@ def fit(
     if filename == Path("-") and filename in target.files:
         raise click.UsageError("only one of -f and --file can read stdin")
 
-    from msgspec.structs import replace
-
+    from exporter.cli.ask import ask
     from exporter.cli.fit_report import show
     from exporter.cli.terminal import read_input
     from exporter.config.disk import MAX_BYTES
-    from exporter.files.manifests import Workload, read_workloads
-    from exporter.model.quantity import round_up
-    from exporter.model.shape import Shape
+    from exporter.files.manifests import read_manifest
+    from exporter.placement.launch import Wishes
+    from exporter.placement.manifest import of_requests
+    from exporter.queries.fit import Fit
 
-    def with_flags(workload: Workload) -> Workload:
-        shape = replace(
-            workload.shape,
-            node_selector={**workload.shape.node_selector, **dict(node_selector)},
-            tolerations=workload.shape.tolerations + tolerations,
-        )
-        return replace(workload, shape=shape, replicas=workload.replicas if replicas is None else replicas)
-
-    if filename:
-        workloads = read_workloads(*read_input(filename, MAX_BYTES))
-    else:
-        workloads = [Workload("", Shape(round_up(requests)), replicas=1)]
-    show(target, list(map(with_flags, workloads)), spread=spread, by_node=by_node, output=output)
+    manifest = read_manifest(*read_input(filename, MAX_BYTES)) if filename else of_requests(requests)
+    query = Fit(
+        manifest=manifest.narrowed(dict(node_selector), tolerations),
+        namespace=namespace or (None if filename else ""),
+        wishes=Wishes(more=replicas, allow_growth=allow_growth, by_node=by_node),
+        spread=spread,
+    )
+    show(ask(target, query), output, by_node=by_node)

@@ -1,206 +1,201 @@
-"""Reads what `kubecap fit` needs, tallies it by pool and cluster, and prints the answer."""
+"""Prints `kubecap fit`."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from operator import attrgetter
 
 import msgspec
-from msgspec import Struct
+from msgspec import structs
 
-from exporter.capacity.assessment import Assessment
-from exporter.capacity.fit import count_fits, fit
-from exporter.capacity.nodes import NodeInfo
-from exporter.capacity.pools import Pool
-from exporter.cli.options import Target
-from exporter.cli.read_clusters import read_clusters
-from exporter.cli.terminal import Cells, aligned, as_json, conclude, painted, write
-from exporter.files.manifests import Workload
-from exporter.kube.kinds import table
+from exporter.cli.fit_verdict import basis, finish, headline, in_base_units, sentence, spelt, table
+from exporter.cli.terminal import Cells, as_json, branches, write
 from exporter.logs import printable
-from exporter.model.human import counted, exact
-from exporter.model.quantity import MEMORY, PODS, base_units
-from exporter.model.shape import Shape
+from exporter.model.human import counted
+from exporter.placement.alone import Tally
+from exporter.placement.launch import Launch, WorkloadFit
+from exporter.placement.verdict import CANNOT_TELL, DOES_NOT_FIT, FITS
+from exporter.queries.fit import FitResult
 
-NO_ROOM = 3
-"""The exit code, apart from those for errors."""
-_UNREADABLE = "unreadable pod"
+_MOST_REASONS = 8
 
-
-class Tally(Struct, frozen=True, omit_defaults=True):
-    """Of a cluster, a pool or a node."""
-
-    name: str
-    fits: int | None
-    node_count: int
-    nodes_with_room: int
-    runs_out: dict[str, int]
-    """For each resource, on how many nodes it is the first to."""
-    ruled_out: dict[str, int]
-    autoscaled: bool = False
-    pools: Sequence["Tally"] = ()
-    nodes: Sequence["Tally"] = ()
+_ByCluster = Mapping[str, WorkloadFit]
 
 
-class Answer(Struct, frozen=True):
-    workload: Workload
-    clusters: Sequence[Tally]
-    spread: bool
-
-    @property
-    def total(self) -> int | None:
-        counts = [cluster.fits for cluster in self.clusters if cluster.fits is not None]
-        return sum(counts) if counts else None
-
-    @property
-    def homes(self) -> list[str]:
-        """The clusters that have room for all the replicas."""
-        return [c.name for c in self.clusters if c.fits is not None and c.fits >= self.workload.replicas]
-
-    @property
-    def enough(self) -> bool:
-        return bool(self.homes) or (self.spread and (self.total or 0) >= self.workload.replicas)
-
-    @property
-    def undecided(self) -> bool:
-        """The known room is too little, but there are nodes whose room is unknown."""
-        return not self.enough and any(_UNREADABLE in cluster.ruled_out for cluster in self.clusters)
-
-
-def show(target: Target, workloads: Sequence[Workload], *, spread: bool, by_node: bool, output: str) -> None:
-    found = read_clusters(
-        target, lambda scope: [] if scope.namespaces else scope.requests([table.NODES, table.PODS])
-    )
-    assessments = {s.cluster: each for s, each in found.clusters if each.snapshot.known >= {"nodes", "pods"}}
-    answers = [
-        Answer(
-            each, [_cluster(name, a, each.shape, by_node=by_node) for name, a in assessments.items()], spread
-        )
-        for each in workloads
-    ]
-    if not found.errors and any(answer.total is None for answer in answers):
-        found.errors.append("no node's room is known")
-    elif any(answer.undecided for answer in answers):
-        found.errors.append("the answer depends on nodes with an unreadable pod")
+def show(result: FitResult, output: str, *, by_node: bool) -> None:
+    if result.errors and result.verdict == DOES_NOT_FIT:  # what was not read may be another cluster
+        result.verdict = CANNOT_TELL
+    known = {name: each.workloads for name, each in result.clusters.items() if each.workloads}
+    workloads = [dict(zip(known, fits, strict=True)) for fits in zip(*known.values(), strict=True)]
     if output == "json":
-        write([as_json({"workloads": list(map(_record, answers)), "errors": found.errors})])
-    elif assessments:
-        for index, answer in enumerate(answers):
-            write([*[""] * bool(index), *_text(answer)])
-    found.notes += _caveats(workloads, assessments)
-    conclude(found)
-    if not all(answer.enough for answer in answers):
-        raise SystemExit(NO_ROOM)
+        write([as_json(_document(result, workloads))])
+    else:
+        write(_text(result, workloads, by_node=by_node))
+    finish(result, result.verdict)
 
 
-def _cluster(name: str, assessment: Assessment, shape: Shape, *, by_node: bool) -> Tally:
-    def of_pool(pool: Pool) -> Tally:
-        nodes = sorted(pool.nodes, key=lambda info: info.node.name) if by_node else []
-        tallies = tuple(_tally(info.node.name, [info], shape) for info in nodes)
-        return msgspec.structs.replace(
-            _tally(pool.name, pool.nodes, shape), autoscaled=pool.autoscaled, nodes=tallies or ()
-        )
-
-    pools = [of_pool(pool) for pool in sorted(assessment.pools, key=attrgetter("name"))]
-    return msgspec.structs.replace(_tally(name, assessment.nodes, shape), pools=pools)
-
-
-def _tally(name: str, nodes: Sequence[NodeInfo], shape: Shape) -> Tally:
-    fits = [fit(shape, info) for info in nodes]
-    return Tally(
-        name,
-        count_fits(shape, nodes),
-        len(nodes),
-        sum(1 for each in fits if each and each.count),
-        _by_frequency([each.runs_out for each in fits if each]),
-        _by_frequency([each.refusal if each else _UNREADABLE for each in fits]),
+def _reason(result: FitResult) -> str:
+    clusters, verdict = result.clusters, result.verdict
+    agreeing = {name: each for name, each in clusters.items() if each.verdict == verdict}
+    if result.is_shared:
+        return {
+            FITS: "the clusters have room for the pods between them",
+            DOES_NOT_FIT: "the clusters have too little room, even between them",
+        }.get(verdict, "the clusters may have room for the pods between them")
+    if not agreeing:
+        return "not every cluster could be read" if result.errors else "no cluster was read"
+    first = max(agreeing.values(), key=lambda each: (bool(each.more_nodes), each.trials))
+    if verdict == FITS:
+        where = f" in {' or '.join(agreeing)}" if len(agreeing) < len(clusters) else " in any cluster"
+        return _would_run(first, where if len(clusters) > 1 else "")
+    if len(clusters) == 1:
+        return first.reasons[0]
+    return (
+        "no one cluster takes all the pods"
+        if verdict == DOES_NOT_FIT
+        else "no cluster is sure to take the pods"
     )
 
 
-def _by_frequency(reasons: Sequence[str]) -> dict[str, int]:
-    return dict(Counter(sorted(filter(None, reasons))).most_common())
+def _would_run(launch: Launch, where: str = "") -> str:
+    count = sum(each.replicas for each in launch.workloads)
+    pods = {0: "it makes no pods", 1: "the pod would run", 2: "both pods would run"}.get(
+        count, f"all {count:,} pods would run"
+    )
+    if launch.more_nodes:
+        return f"{pods}{where}, once the autoscaler has added nodes"
+    return f"{pods}{where}, {basis(launch.trials)}" if count else pods
 
 
-def _caveats(workloads: Sequence[Workload], assessments: Mapping[str, Assessment]) -> Iterator[str]:
+def _text(result: FitResult, workloads: Sequence[_ByCluster], *, by_node: bool) -> Iterator[str]:
+    yield headline(result.verdict, _reason(result))
+    yield from _reasons(result)
     if len(workloads) > 1:
-        yield "each workload is counted as if the others were not there"
-    for workload in workloads:
-        if 0 < (memory := workload.shape.requests.get(MEMORY, 0)) < 2**20:
-            yield f"a memory request of {counted(memory, 'byte')} is tiny; did you mean Mi or Gi?"
-    offered = {r for each in assessments.values() for r, n in each.totals.allocatable.items() if n}
-    if offered and (lacking := {r for each in workloads for r in _requests(each.shape)} - offered):
-        yield f"no node has {' or '.join(sorted(lacking))}; they have {', '.join(sorted(offered))}"
-    waiting = [f"{len(each.waiting):,} in {name}" for name, each in assessments.items() if each.waiting]
-    if waiting:
-        yield f"pods that already wait for a node may take some of the room: {', '.join(waiting)}"
+        yield ""
+        yield from table(*_summary(workloads, names_clusters=len(result.clusters) > 1))
+    for fits in workloads if len(workloads) == 1 or by_node else ():
+        yield from _of_workload(fits)
+    if result.assumptions and result.verdict != DOES_NOT_FIT:
+        yield ""
+        yield sentence(f"assumed: {'; '.join(result.assumptions)}")
 
 
-def _requests(shape: Shape) -> dict[str, int]:
-    return {resource: amount for resource, amount in shape.requests.items() if amount and resource != PODS}
+def _reasons(result: FitResult) -> Iterator[str]:
+    is_one = len(result.clusters) == 1
+    for name, launch in result.clusters.items():
+        lines = launch.reasons[int(is_one and launch.verdict == result.verdict) :]
+        if len(lines) > _MOST_REASONS:
+            lines = [*lines[:_MOST_REASONS], f"and {len(lines) - _MOST_REASONS:,} more, which -o json lists"]
+        for line in filter(None, (*lines, launch.remedy)):
+            yield printable(f"  {line}" if is_one else f"  {name}: {line}")
+    sure = [
+        sum(f.sure for f in fits) >= fits[0].replicas
+        for fits in zip(*(c.workloads for c in result.clusters.values()), strict=False)
+    ]
+    if not (is_one or result.is_shared or result.verdict == FITS) and sure and all(sure):
+        yield "  with --spread the clusters could share the replicas"
 
 
-def _record(answer: Answer) -> dict[str, object]:
-    workload = answer.workload
-    return {
-        "name": workload.name,
-        "requests": {resource: base_units(resource, n) for resource, n in _requests(workload.shape).items()},
-        "replicas": workload.replicas,
-        "fits": answer.total,
-        "enough": answer.enough,
-        "unchecked": workload.unchecked,
-        "clusters": msgspec.to_builtins(answer.clusters),
-    }
+def _summary(workloads: Sequence[_ByCluster], *, names_clusters: bool) -> tuple[list[Cells], list[int]]:
+    rows: list[Cells] = [
+        ("CLUSTER", "WORKLOAD", "NAMESPACE", "PODS", "REPLACES", "ROOM ALONE", "EACH REQUESTS")
+    ]
+    for cluster in workloads[0]:
+        for fit in (fits[cluster] for fits in workloads):
+            counts = f"{fit.replicas:,}", f"{fit.replaces:,}", _room([fit])
+            rows.append((cluster, fit.name, fit.namespace, *counts, spelt(fit.requests)))
+    first = int(not names_clusters)
+    return [row[first:] for row in rows], [column - first for column in (3, 4, 5)]
 
 
-def _text(answer: Answer) -> Iterator[str]:
-    workload = answer.workload
-    asks = ", ".join(f"{resource} {exact(resource, n)}" for resource, n in _requests(workload.shape).items())
-    yield printable(
-        f"Each pod{f' of {workload.name}' if workload.name else ''} requests {asks or 'nothing'}."
+def _of_workload(fits: _ByCluster) -> Iterator[str]:
+    first = next(iter(fits.values()))
+    yield ""
+    yield sentence(f"each pod{first.name and f' of {first.name}'} requests {spelt(first.requests)}")
+    yield ""
+    tree = [each for name, fit in fits.items() for each in _flat(structs.replace(fit.room, name=name), 0)]
+    rows = [
+        _cells(branch, tally) for branch, (_, tally) in zip(branches([d for d, _ in tree]), tree, strict=True)
+    ]
+    yield from table([("WHERE", "FITS", "ON NODES", "RUNS OUT FIRST", "RULED OUT"), *rows], [1, 2])
+    yield ""
+    replaced = sum(fit.replaces for fit in fits.values())
+    more = f", in place of the {counted(replaced, 'pod')} there now" if replaced else " more"
+    held = [name for name, fit in fits.items() if fit.fits != fit.room.fits]
+    where = f" in {', '.join(held)}" if len(fits) > 1 else ""
+    why = f", which is all that admission allows{where}" if held else ""
+    yield sentence(
+        f"room for {_room(list(fits.values()))}{more}{why}"
+        if _total(fits) is not None
+        else "the room is unknown"
     )
-    yield ""
-    rows = [row for cluster in answer.clusters for row in _rows(cluster)]
-    texts = aligned([("WHERE", "FITS", "ON NODES", "RUNS OUT FIRST", "RULED OUT"), *rows], right=(1, 2))
-    yield painted(next(texts), bold=True)
-    yield from texts
-    yield ""
-    yield painted(printable(_verdict(answer)), "green" if answer.enough else "red")
-    if any(pool.autoscaled for cluster in answer.clusters for pool in cluster.pools):
-        yield "These are today's nodes: an autoscaled pool may add more."
-    if workload.unchecked:
-        yield painted(printable(f"Not taken into account: {'; '.join(workload.unchecked)}."), "yellow")
 
 
-def _rows(tally: Tally, branch: str = "", trunk: str = "") -> Iterator[Cells]:
+def _room(fits: Sequence[WorkloadFit]) -> str:
+    counts = [each.fits for each in fits if each.fits is not None]
+    is_exact = all(each.room_is_exact or each.fits != each.room.fits for each in fits)
+    return f"{'' if is_exact or not sum(counts) else 'about '}{sum(counts):,}" if counts else "<unknown>"
+
+
+def _total(fits: _ByCluster) -> int | None:
+    counts = [each.fits for each in fits.values() if each.fits is not None]
+    return sum(counts) if counts else None
+
+
+def _flat(tally: Tally, depth: int) -> Iterator[tuple[int, Tally]]:
+    yield depth, tally
+    for part in tally.pools or tally.nodes:
+        yield from _flat(part, depth + 1)
+
+
+def _cells(branch: str, tally: Tally) -> Cells:
     def reasons(counts: Mapping[str, int]) -> str:
         return ", ".join(why if tally.node_count == 1 else f"{why} ({n})" for why, n in counts.items())
 
-    yield (
+    return (
         f"{branch}{tally.name}{' (autoscaled)' if tally.autoscaled else ''}",
         "<unknown>" if tally.fits is None else str(tally.fits),
         f"{tally.nodes_with_room}/{tally.node_count}",
         # A cluster's pools say why, and repeating it all would not fit on a line.
         *(("", "") if tally.pools else (reasons(tally.runs_out), reasons(tally.ruled_out))),
     )
-    parts = tally.pools or tally.nodes
-    for part in parts:
-        last = part is parts[-1]
-        yield from _rows(part, trunk + ("└─ " if last else "├─ "), trunk + ("   " if last else "│  "))
 
 
-def _verdict(answer: Answer) -> str:
-    wanted, total = answer.workload.replicas, answer.total
-    if total is None:
-        return "The room is unknown."
-    if answer.undecided:
-        return f"Room for at least {total:,} more: whether {wanted:,} fit is unknown."
-    if total < wanted:
-        outcome = f"not enough for {wanted:,}"
-    elif len(answer.homes) == len(answer.clusters):
-        outcome = f"enough for {wanted:,}{' in any cluster' if len(answer.homes) > 1 else ''}"
-    elif answer.homes:
-        outcome = f"enough for {wanted:,} in {' or '.join(answer.homes)}"
-    elif answer.spread:
-        outcome = f"enough for {wanted:,}, spread over clusters"
-    else:
-        outcome = f"no one cluster has enough for {wanted:,}; --spread lets them share"
-    return f"Room for {total:,} more: {outcome}."
+def _document(result: FitResult, workloads: Sequence[_ByCluster]) -> dict[str, object]:
+    def in_cluster(name: str, fit: WorkloadFit) -> dict[str, object]:
+        own = {
+            "namespace": fit.namespace,
+            "replicas": fit.replicas,
+            "replaces": fit.replaces,
+            "sure": fit.sure,
+        }
+        room = {"name": name, "fits": fit.fits, "exact": fit.room_is_exact, "quota_room": fit.quota_room}
+        return {**msgspec.to_builtins(fit.room), **room, **own}
+
+    def of_workload(fits: _ByCluster) -> dict[str, object]:
+        first = next(iter(fits.values()))
+        return {
+            "name": first.name,
+            "requests": in_base_units(first.requests),
+            "replicas": first.replicas,
+            "fits": _total(fits),
+            "enough": result.verdict == FITS,
+            "unchecked": list(dict.fromkeys(doubt for fit in fits.values() for doubt in fit.doubts)),
+            "clusters": [in_cluster(*each) for each in fits.items()],
+        }
+
+    return {
+        "verdict": result.verdict,
+        "reason": _reason(result),
+        "clusters": [
+            {
+                "name": name,
+                **{
+                    key: msgspec.to_builtins(getattr(each, key))
+                    for key in ("verdict", "reasons", "trials", "more_nodes")
+                },
+            }
+            for name, each in result.clusters.items()
+        ],
+        "workloads": list(map(of_workload, workloads)),
+        "assumptions": result.assumptions,
+        "notes": result.notes,
+        "errors": result.errors,
+    }

@@ -1,214 +1,201 @@
-"""The pods that a manifest would create, as the scheduler would see them."""
+"""What a manifest asks of a cluster: its workloads, and the objects that decide where their pods can go."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Any
 
-from msgspec import Meta, Raw, Struct, field, structs
+from msgspec import Raw, field, structs
 
 from exporter.errors import InputError
 from exporter.files.objects import read_objects
-from exporter.kube.kinds import pod_schema, wire
-from exporter.kube.kinds.kind import decode
-from exporter.kube.kinds.pod_resources import read_resources
-from exporter.kube.kinds.wire import Present, Wire
+from exporter.kube.kinds import controllers, pod_templates, quotas, table, wire
+from exporter.kube.kinds.controllers import Count, Workload
+from exporter.kube.kinds.hpas import Hpa
+from exporter.kube.kinds.kind import Kind, decode
+from exporter.kube.kinds.wire import Wire
 from exporter.model.quantity import SAMPLED
-from exporter.model.selectors import Labels, Selector
-from exporter.model.shape import Shape, Term
+from exporter.placement.manifest import Manifest, Objects
 
-Count = Annotated[int, Meta(ge=0)]
+MOST_WORKLOADS = 2000
 
-
-class Workload(Struct, frozen=True):
-    name: str
-    """Such as `Deployment/web`."""
-    shape: Shape
-    replicas: int
-    unchecked: tuple[str, ...] = ()
-    """What else decides where its pods go, and is not in the shape."""
-
-
-class _Term(Wire, frozen=True):
-    match_expressions: Selector = ()
-    match_fields: Selector = ()
-
-
-class _NodeSelector(Wire, frozen=True):
-    node_selector_terms: tuple[_Term, ...] = ()
-
-
-class _NodeAffinity(Wire, frozen=True):
-    required_during_scheduling_ignored_during_execution: _NodeSelector | None = None
+_WORKLOADS = {
+    "": ("Pod", "ReplicationController"),
+    "apps": ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"),
+    "batch": ("Job", "CronJob"),
+    "argoproj.io": ("Rollout",),
+    "apps.openshift.io": ("DeploymentConfig",),
+}
+_OTHERS: dict[str, Kind[Any]] = {
+    kind.name: kind for kind in table.KINDS if kind.source in Objects.__struct_fields__
+}
+# These speak of containers and replicas, but only to check or describe those of others.
+_MAKE_NO_PODS = (".k8s.io", "kyverno.io", "gatekeeper.sh", "KafkaTopic")
+_HOOKS = {
+    "before": {"pre-install", "pre-upgrade", "presync"},
+    "after": {"post-install", "post-upgrade", "postsync"},
+    "": {"sync"},
+}
 
 
-class _PodAffinity(Wire, frozen=True):
-    required_during_scheduling_ignored_during_execution: tuple[Present, ...] = ()
+class _Annotations(Wire, frozen=True):
+    helm_hook: str = field(name="helm.sh/hook", default="")
+    argo_hook: str = field(name="argocd.argoproj.io/hook", default="")
 
 
-class _Affinity(Wire, frozen=True):
-    node_affinity: _NodeAffinity = _NodeAffinity()
-    pod_affinity: _PodAffinity = _PodAffinity()
-    pod_anti_affinity: _PodAffinity = _PodAffinity()
+class _Labels(Wire, frozen=True):
+    kueue: str = field(name="kueue.x-k8s.io/queue-name", default="")
 
 
-class _Spread(Wire, frozen=True):
-    when_unsatisfiable: str = "DoNotSchedule"
+class _Metadata(wire.Name, frozen=True):
+    generate_name: str = ""
+    annotations: _Annotations = _Annotations()
+    labels: _Labels = _Labels()
 
 
-class _Port(Wire, frozen=True):
-    host_port: int = 0
-
-
-class _Container(pod_schema.Container, frozen=True):
-    ports: tuple[_Port, ...] = ()
-
-
-class _Volume(pod_schema.Volume, frozen=True):
-    ephemeral: Present | None = None
-
-
-class _PodSpec(pod_schema.PodSpec, frozen=True):
-    containers: Annotated[tuple[_Container, ...], Meta(min_length=1)]
-    init_containers: tuple[_Container, ...] = ()
-    volumes: tuple[_Volume, ...] = ()
-    node_selector: Labels = field(default_factory=dict)
-    affinity: _Affinity = _Affinity()
-    topology_spread_constraints: tuple[_Spread, ...] = ()
-    host_network: bool = False
-    runtime_class_name: str = ""
-    priority_class_name: str = ""
-    scheduler_name: str = ""
-
-
-class _Pod(Wire, frozen=True):
-    spec: _PodSpec
-
-
-class _ControllerSpec(Wire, frozen=True):
-    template: _Pod
-    replicas: Count = 1
-    parallelism: Count | None = None
-    completions: Count | None = None
-    volume_claim_templates: tuple[Present, ...] = ()
-
-    @property
-    def pods_at_once(self) -> int:
-        if self.parallelism is None:
-            return self.replicas
-        return self.parallelism if self.completions is None else min(self.parallelism, self.completions)
+class _Head(Wire, frozen=True):
+    api_version: str = ""
+    metadata: _Metadata = _Metadata()
 
 
 class _Controller(Wire, frozen=True):
-    spec: _ControllerSpec
+    spec: controllers.Spec
 
 
 class _CronSpec(Wire, frozen=True):
     job_template: _Controller
+    suspend: bool = False
 
 
 class _CronJob(Wire, frozen=True):
     spec: _CronSpec
 
 
-class _Head(Wire, frozen=True):
-    metadata: wire.Name = wire.Name()
+class _Target(Wire, frozen=True):
+    name: str
+    kind: str = "Deployment"
 
 
-_CONTROLLERS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job")
+class _ScaledSpec(Wire, frozen=True):
+    scale_target_ref: _Target
+    min_replica_count: Count = 0
+    max_replica_count: Count = 100
 
 
-def read_workloads(content: bytes, origin: str) -> list[Workload]:
-    """Objects that create no pods are passed over. Raises InputError."""
-    workloads = []
+class _ScaledObject(Wire, frozen=True):
+    """KEDA makes an HPA of it."""
+
+    spec: _ScaledSpec
+
+
+class _Custom(Wire, frozen=True):
+    spec: Any = None
+
+
+def read_manifest(content: bytes, origin: str) -> Manifest:
+    """Raises InputError."""
+    reader = _Reader()
     for kind, objects in read_objects(content, origin).items():
+        if not kind:
+            raise InputError(f"{origin}: a document has no `kind`, so it is no Kubernetes object")
         for raw in objects:
-            name = kind
+            title = kind
             try:
-                name = f"{kind}/{decode(raw, _Head).metadata.name}".removesuffix("/")
-                if controller := _controller(kind, raw):
-                    workloads.append(_workload(name, controller, is_daemon=kind == "DaemonSet"))
+                head = decode(raw, _Head)
+                title = f"{kind}/{head.metadata.name or head.metadata.generate_name}".removesuffix("/")
+                reader.read(kind, title, head, raw)
             except wire.MALFORMED as error:
-                raise InputError(f"{origin}: {name}: {error}") from None
-    if not workloads:
-        raise InputError(f"{origin}: found no Pod, Deployment or other object with a pod template")
-    return workloads
-
-
-def _at(data: object, *path: str) -> object:
-    for key in path:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data
-
-
-def _controller(kind: str, raw: Raw) -> _ControllerSpec | None:
-    if kind == "Pod":
-        return _ControllerSpec(decode(raw, _Pod))
-    if kind == "CronJob":
-        return decode(raw, _CronJob).spec.job_template.spec
-    if kind in _CONTROLLERS or _at(decode(raw, dict), "spec", "template", "spec", "containers"):
-        return decode(raw, _Controller).spec
-    return None
-
-
-def _workload(name: str, controller: _ControllerSpec, *, is_daemon: bool) -> Workload:
-    spec = _defaulted(controller.template.spec)
-    lasting = [*spec.containers, *(each for each in spec.init_containers if each.restart_policy == "Always")]
-    host_ports = any(port.host_port or spec.host_network for each in lasting for port in each.ports)
-    shape = Shape(
-        read_resources(spec, pod_schema.PodStatus()).requests,
-        spec.node_selector,
-        _terms(spec.affinity.node_affinity.required_during_scheduling_ignored_during_execution),
-        spec.tolerations,
-        one_per_node=is_daemon or host_ports,
+                raise InputError(f"{origin}: {title}: {error}") from None
+    if not (reader.workloads or reader.not_understood or reader.passed_over):
+        raise InputError(f"{origin}: found no Pod, Deployment or other object that makes pods")
+    if len(reader.workloads) > MOST_WORKLOADS:
+        raise InputError(f"{origin}: more than the limit of {MOST_WORKLOADS:,} workloads")
+    return Manifest(
+        tuple(reader.workloads.values()),
+        Objects(**reader.objects),
+        tuple(reader.not_understood),
+        tuple(reader.passed_over),
     )
-    affinity = spec.affinity
-    unchecked = {
-        "required pod affinity": affinity.pod_affinity != _PodAffinity(),
-        "required pod anti-affinity": affinity.pod_anti_affinity != _PodAffinity(),
-        "topology spread": _Spread() in spec.topology_spread_constraints,
-        "host ports that other pods hold": host_ports,
-        "the zones and attach limits of persistent volumes": controller.volume_claim_templates
-        or any(each.persistent_volume_claim or each.ephemeral for each in spec.volumes),
-        f"the overhead and nodes of runtime class {spec.runtime_class_name}": spec.runtime_class_name,
-        "resource claims": spec.resource_claims,
-        "scheduling gates": spec.scheduling_gates,
-        f"nodeName {spec.node_name}": spec.node_name,
-        f"the rules of scheduler {spec.scheduler_name}": spec.scheduler_name not in ("", "default-scheduler"),
-        f"preemption by priority class {spec.priority_class_name}": spec.priority_class_name,
-        "that a DaemonSet needs room on every node": is_daemon,
-        "requests that a LimitRange fills in": any(
-            resource not in {**spec.resources.requests, **each.resources.requests}
-            for each in (*spec.containers, *spec.init_containers)
-            for resource in SAMPLED
-        ),
-    }
-    return Workload(name, shape, controller.pods_at_once, tuple(what for what, on in unchecked.items() if on))
 
 
-def _terms(required: _NodeSelector | None) -> tuple[Term, ...] | None:
-    if required is None:
-        return None
-    return tuple(Term(term.match_expressions, term.match_fields) for term in required.node_selector_terms)
+class _Reader:
+    def __init__(self) -> None:
+        self.workloads: dict[object, Workload] = {}
+        self.objects: dict[str, dict[str, Any]] = {}
+        self.not_understood: list[str] = []
+        self.passed_over: list[str] = []
+
+    def read(self, kind: str, title: str, head: _Head, raw: Raw) -> None:
+        meta, group = head.metadata, head.api_version.rpartition("/")[0]
+        is_custom = "." in group and not (group.endswith(_MAKE_NO_PODS) or kind in _MAKE_NO_PODS)
+        is_known = kind in _WORKLOADS.get(group, ()) or (not is_custom and kind in _WORKLOADS["apps"])
+        if (group, kind) == ("keda.sh", "ScaledObject"):
+            spec = decode(raw, _ScaledObject).spec
+            target, counts = spec.scale_target_ref, (spec.min_replica_count, spec.max_replica_count, 0, 0)
+            hpa = Hpa(meta.namespace, meta.name, target.kind, target.name, *counts, targets=())
+            self.objects.setdefault(table.HPAS.source, {})[f"{meta.namespace}/keda-hpa-{meta.name}"] = hpa
+        elif kind in _OTHERS and not is_custom:
+            self._keep(_OTHERS[kind], meta, raw)
+        elif is_custom and not (is_known and kind != "Rollout"):
+            self._custom(kind, title, meta, raw, is_known=is_known)
+        elif is_known or (not head.api_version and any(kind in kinds for kinds in _WORKLOADS.values())):
+            self._workload(kind, title, meta, raw)
+
+    def _keep(self, kind: Kind[Any], meta: _Metadata, raw: Raw) -> None:
+        read: Callable[[Any], object] = quotas.read_unapplied if kind is table.QUOTAS else kind.read
+        key = f"{meta.namespace}/{meta.name}" if kind.namespaced else meta.name
+        self.objects.setdefault(kind.source, {})[key] = read(decode(raw, kind.schema))
+
+    def _custom(self, kind: str, title: str, meta: _Metadata, raw: Raw, *, is_known: bool) -> None:
+        """It is judged if it is shaped like a Deployment: one pod template, and a count."""
+        spec = decode(raw, _Custom).spec
+        if not _looks_like_pods(spec):
+            return
+        if isinstance(spec, dict) and spec.get("template"):
+            rest = {key: value for key, value in spec.items() if key not in ("template", "replicas")}
+            if is_known or (spec.get("replicas") is not None and not _looks_like_pods(rest)):
+                try:
+                    self._workload(kind, title, meta, raw)
+                except wire.MALFORMED:
+                    self.not_understood.append(title)
+                return
+        self.not_understood.append(title)
+
+    def _workload(self, kind: str, title: str, meta: _Metadata, raw: Raw) -> None:
+        hooks = (meta.annotations.helm_hook or meta.annotations.argo_hook).lower().replace(",", " ").split()
+        hook = (
+            next((when for when, names in _HOOKS.items() if names.intersection(hooks)), None) if hooks else ""
+        )
+        if hook is None:
+            self.passed_over.append(f"{title} (hook {', '.join(hooks)})")
+            return
+        if kind == "Pod":
+            spec, is_suspended = controllers.Spec(decode(raw, pod_templates.Schema)), False
+        elif kind == "CronJob":
+            cron = decode(raw, _CronJob).spec
+            spec, is_suspended = cron.job_template.spec, cron.suspend
+        else:
+            spec = decode(raw, _Controller).spec
+            is_suspended = kind == "Job" and spec.suspend and not meta.labels.kueue  # Kueue resumes it
+        if is_suspended:
+            self.passed_over.append(f"{title} (suspended)")
+            return
+        workload = controllers.workload(kind, meta.name or meta.generate_name, meta.namespace, spec)
+        # Applied twice, an object is there once.
+        key = (kind, meta.key) if meta.name else len(self.workloads)
+        self.workloads[key] = structs.replace(workload, hook=hook)
 
 
-def _defaulted(spec: _PodSpec) -> _PodSpec:
-    """As the API server stores it: a limit with no request sets the request."""
-
-    def filled(container: _Container) -> _Container:
-        requests, limits = container.resources.requests, container.resources.limits
-        return structs.replace(container, resources=pod_schema.Resources(limits | requests, limits))
-
-    containers, init_containers = (
-        tuple(map(filled, spec.containers)),
-        tuple(map(filled, spec.init_containers)),
+def _looks_like_pods(value: object) -> bool:
+    if isinstance(value, list):
+        return any(map(_looks_like_pods, value))
+    return isinstance(value, dict) and any(
+        _is_a_sign_of_pods(key.lower(), inner) or _looks_like_pods(inner) for key, inner in value.items()
     )
-    # The pod's own limit gives way to what its containers request of cpu and memory.
-    by_containers = {
-        r for each in containers + init_containers for r in each.resources.requests if r in SAMPLED
-    }
-    limits = spec.resources.limits
-    requests = {r: limit for r, limit in limits.items() if r not in by_containers} | spec.resources.requests
-    return structs.replace(
-        spec,
-        containers=containers,
-        init_containers=init_containers,
-        resources=pod_schema.Resources(requests, limits),
-    )
+
+
+def _is_a_sign_of_pods(key: str, value: object) -> bool:
+    if isinstance(value, dict):
+        amounts = [value] if key == "requests" else [value.get("limits")] if key == "resources" else []
+        return any(isinstance(each, dict) and resource in each for each in amounts for resource in SAMPLED)
+    if isinstance(value, list):
+        return key.endswith("containers") and bool(value)
+    return value is not None and (key.endswith(("replicas", "replicacount")) or key == "instances")

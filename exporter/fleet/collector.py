@@ -12,6 +12,7 @@ from exporter.capacity.assessment import NO_HISTORY
 from exporter.config.settings import Settings
 from exporter.discovery.cluster import Cluster
 from exporter.fleet.report import Report, make_report
+from exporter.fleet.simulations import Simulations
 from exporter.kube.kinds.scope import Requests, Scope
 from exporter.kube.sync.sources import Sources
 from exporter.model.health import Problem, SourceStatus
@@ -27,13 +28,14 @@ _workers = ThreadPoolExecutor(2, thread_name_prefix="refresh")
 
 
 class Collector:
-    def __init__(
+    def __init__(  # noqa: PLR0913, PLR0917 - one caller
         self,
         cluster: Cluster,
         settings: Settings,
         timing: Timing,
         delay: float,
         published: Callable[[], None],
+        simulation_turn: asyncio.Lock,
     ) -> None:
         self.has_had_first_try = False
         self.is_stuck = False
@@ -47,6 +49,9 @@ class Collector:
         self._log_fields = {"cluster": cluster.name}
         self.cluster, self._scope = cluster, _scope_of(cluster, settings)
         self.report = self._report_without_figures(None)
+        self._simulations = Simulations(
+            cluster.name, simulation_turn, lambda: self.report.assessment, self._changed.set
+        )
         self.task = spawn(self._run(delay), f"{cluster.name} refresh")
 
     def update(self, cluster: Cluster, settings: Settings) -> None:
@@ -62,6 +67,7 @@ class Collector:
         """Poll usage, refresh, and sleep until the next poll or until a source or the config changes."""
         await asyncio.sleep(delay)
         polled_at, is_due = 0.0, True
+        simulating = spawn(self._simulations.run(), f"{self.cluster.name} simulation")
         try:
             while True:
                 await self._follow_config()
@@ -76,6 +82,7 @@ class Collector:
                     await self._refresh()
                 is_due = not await woken(self._changed, polled_at + interval - now())
         finally:
+            simulating.cancel()
             await self._sources.close()
 
     async def _follow_config(self) -> None:
@@ -90,11 +97,13 @@ class Collector:
     async def _refresh(self) -> None:
         settings, tried = self._scope.settings, self._sources.tried
         try:
+            snapshot = self._sources.snapshot(settings.stale_after)
             inputs = (
-                self._sources.snapshot(settings.stale_after),
+                snapshot,
                 self._sources.statuses(),
                 self._scope,
                 self._history,
+                self._simulations.current(snapshot, settings),
             )
             job = asyncio.get_running_loop().run_in_executor(_workers, make_report, self.cluster, *inputs)
             await asyncio.wait([job], timeout=settings.stale_after)
@@ -114,6 +123,9 @@ class Collector:
         if not was_stuck:  # or its snapshot is too old by now
             self._log_what_is_new(report)
             self._publish(report)
+            # Before each source has had its first try, a simulation would only say that it cannot tell.
+            if all(request.kind.source in report.statuses for request in self._requests):
+                self._simulations.refreshed(report.assessment)
 
     def _log_what_is_new(self, report: Report) -> None:
         new = set(report.assessment.snapshot.unreadable) - set(self.report.assessment.snapshot.unreadable)

@@ -25,6 +25,7 @@ class Fleet:
         self._timing = timing
         self._collectors: dict[str, Collector] = {}
         self._stopping: set[asyncio.Task[None]] = set()
+        self._simulation_turn = asyncio.Lock()
         self._body: Block | None = None
         self._node_uids: dict[str, frozenset[str]] = {}
 
@@ -63,7 +64,9 @@ class Fleet:
                 continue
             log.info("cluster added from %s", cluster.origin, extra={"cluster": name})
             delay = joined * _START_SPACING % settings.interval
-            self._collectors[name] = Collector(cluster, settings, self._timing, delay, self._changed)
+            self._collectors[name] = Collector(
+                cluster, settings, self._timing, delay, self._changed, self._simulation_turn
+            )
             joined += 1
         self._changed()
 

@@ -11,6 +11,7 @@ from exporter.metrics.exposition import Rendered, render
 from exporter.metrics.view import View
 from exporter.model.health import Statuses
 from exporter.model.snapshot import Snapshot
+from exporter.placement.simulation import Simulation
 
 
 class Report(Struct, frozen=True):
@@ -22,6 +23,8 @@ class Report(Struct, frozen=True):
     node_uids: frozenset[str]
     made_at: float
     """On our own clock; the snapshot's time is on the cluster's."""
+    simulation: Simulation | None = None
+    """The latest, if there is one that may still be served. It is of an earlier snapshot."""
 
     @property
     def empty_namespaces(self) -> list[str]:
@@ -29,8 +32,13 @@ class Report(Struct, frozen=True):
         return self.assessment.empty_namespaces(self.cluster.namespaces)
 
 
-def make_report(
-    cluster: Cluster, snapshot: Snapshot, statuses: Statuses, scope: Scope, history: History
+def make_report(  # noqa: PLR0913, PLR0917 - a refresh has so many inputs
+    cluster: Cluster,
+    snapshot: Snapshot,
+    statuses: Statuses,
+    scope: Scope,
+    history: History,
+    simulation: Simulation | None = None,
 ) -> Report:
     """Touches nothing that is shared, so it can run in a worker thread."""
     settings = scope.settings
@@ -38,5 +46,5 @@ def make_report(
     assessment = assess(snapshot, settings, history)
     labels = {settings.cluster_label: cluster.name}
     labels |= {name: value for name, value in cluster.labels.items() if name not in labels}
-    rendered = render(View(labels, assessment, statuses, began))
-    return Report(cluster, scope, statuses, assessment, rendered, snapshot.node_uids(), made_at)
+    rendered = render(View(labels, assessment, statuses, began, simulation))
+    return Report(cluster, scope, statuses, assessment, rendered, snapshot.node_uids(), made_at, simulation)

@@ -19,18 +19,25 @@ from exporter.model.health import Statuses
 from exporter.model.quantity import Amounts
 from exporter.model.resources import Container
 from exporter.model.selectors import Labels
+from exporter.placement.simulation import Simulation
 
 
 class View:
     """Rows are keyed by their labels as text, so no two can print as the same series."""
 
     def __init__(
-        self, cluster_labels: Labels, assessment: Assessment, statuses: Statuses, began: float
+        self,
+        cluster_labels: Labels,
+        assessment: Assessment,
+        statuses: Statuses,
+        began: float,
+        simulation: Simulation | None = None,
     ) -> None:
         """`began` is when this refresh did, by `time.perf_counter`."""
         self.cluster = text.labels(cluster_labels)
         self.assessment = assessment
         self.statuses = statuses
+        self.simulation = simulation
         self._exports = assessment.settings.export_labels
         self._began = began
         self._namespace_labels: dict[str, str] = {}

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from exporter.model.quantity import Amounts
 from exporter.model.resources import PodResources
+from exporter.model.scheduling import UNCONSTRAINED, Scheduling
 from exporter.model.selectors import Labels, Taint, Toleration
 from exporter.model.workload import OTHER
 
@@ -23,7 +24,7 @@ _ON_DEMAND = ("on_demand", "regular", "standard")
 
 
 class Eviction(Struct, frozen=True, gc=False):
-    """What the descheduler looks at before it evicts a pod."""
+    """What the descheduler and the autoscalers look at before they evict a pod."""
 
     forced: bool = False
     """Annotated to be evictable, whatever else is true."""
@@ -32,6 +33,12 @@ class Eviction(Struct, frozen=True, gc=False):
     local_storage: bool = False
     has_pvc: bool = False
     prefers_to_stay: bool = False
+    safe_to_evict: str = ""
+    """The cluster autoscaler's annotation, as written."""
+    loses_data: bool = False
+    """It has a hostPath, or an emptyDir on disk, that is not annotated as safe to lose."""
+    do_not_disrupt: str = ""
+    """Karpenter's annotation, as written."""
 
 
 class Template(Struct, frozen=True, eq=False, weakref=True):
@@ -54,6 +61,7 @@ class Template(Struct, frozen=True, eq=False, weakref=True):
     priority: int = 0
     qos: str = ""
     tolerations: tuple[Toleration, ...] = ()
+    scheduling: Scheduling = UNCONSTRAINED
     since_1_37: "Template | None" = None
     """What counts instead from Kubernetes 1.37 on, if the pod is being resized and that differs."""
 
@@ -82,6 +90,10 @@ class Pod(Struct, frozen=True, gc=False):
     """Names of its ResourceClaims, those made from templates included."""
     oom_killed: tuple[tuple[str, int], ...] = ()
     """Each container whose last end was an OOM kill, and when."""
+    volume_claims: tuple[str, ...] = ()
+    """Names of its PersistentVolumeClaims, but for those that end with it."""
+    scheduler_message: str = ""
+    """Why it has no node, in the scheduler's words."""
 
     @property
     def name(self) -> str:
@@ -104,6 +116,8 @@ class Node(Struct, frozen=True, gc=False):
     kubelet_version: str = ""
     hourly_price: str | None = None
     """Its annotation, as written."""
+    kept_by: str = ""
+    """The annotation that tells autoscalers to leave it, if it has one."""
 
     @property
     def repelling_taints(self) -> list[Taint]:

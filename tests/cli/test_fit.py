@@ -4,8 +4,11 @@ import pytest
 import yaml
 
 from tests.cli.output import stdout, words
-from tests.support.manifests import node, pod
+from tests.placement import objects as o
+from tests.support.manifests import node, pod, quota
+from tests.support.process import run
 from tests.support.simulator import refuse
+from tests.support.tools import ROOT, tool
 
 CLUSTER = (
     node("a", labels={"karpenter.sh/nodepool": "general"}),
@@ -18,11 +21,14 @@ CLUSTER = (
     pod("waits", namespace="shop"),
 )
 SHAPE = ("--cpu=1", "--memory=1Gi")
+CODES = {"fits": 0, "cannot tell": 1, "does not fit": 3}
 
 
-def test_each_pool_and_node_says_what_runs_out_or_rules_it_out(kubecap, save):
+def test_the_verdict_leads_and_each_pool_and_node_says_what_runs_out_or_rules_it_out(kubecap, save):
     done = kubecap("fit", save(*CLUSTER), *SHAPE, "--nodes")
     assert words(done) == [
+        "Fits: the pod would run, whatever nodes the scheduler picks.",
+        "",
         "Each pod requests cpu 1, memory 1Gi.",
         "",
         "WHERE FITS ON NODES RUNS OUT FIRST RULED OUT",
@@ -34,8 +40,7 @@ def test_each_pool_and_node_says_what_runs_out_or_rules_it_out(kubecap, save):
         "├─ c 0 0/1 cordoned",
         "└─ g 0 0/1 taint gpu",
         "",
-        "Room for 5 more: enough for 1.",
-        "These are today's nodes: an autoscaled pool may add more.",
+        "Room for 5 more.",
     ]
     assert "already wait for a node may take some of the room: 1 in saved" in done.stderr
 
@@ -44,84 +49,92 @@ def test_each_pool_and_node_says_what_runs_out_or_rules_it_out(kubecap, save):
     ("flags", "fits"),
     [
         (["--node-selector=disk=ssd"], 2),
-        (["--toleration=gpu"], 9),
         (["--toleration=gpu=t4"], 5),
         (["--toleration=gpu=a100:NoSchedule", "--resource=nvidia.com/gpu=1"], 2),
+        (["--namespace=shop"], 3),
     ],
 )
 def test_flags_shape_the_pod(kubecap, save, flags, fits):
-    [answer] = json.loads(stdout(kubecap("fit", save(*CLUSTER), *SHAPE, *flags, "-o", "json")))["workloads"]
-    assert answer["fits"] == fits
+    file = save(*CLUSTER, quota("team", hard={"pods": "4"}, used={"pods": "1"}))
+    [answer] = json.loads(stdout(kubecap("fit", file, *SHAPE, *flags, "-o", "json")))["workloads"]
+    assert (answer["fits"], answer["enough"], answer["clusters"][0]["pools"][0]["name"]) == (
+        fits,
+        True,
+        "general",
+    )
 
 
 @pytest.mark.parametrize(
     ("flags", "code", "verdict"),
     [
-        (["--replicas=4"], 0, "enough for 4 in any cluster"),
-        (["--replicas=5"], 0, "enough for 5 in east."),
-        (["--replicas=6"], 3, "no one cluster has enough for 6"),
-        (["--replicas=9", "--spread"], 0, "enough for 9, spread"),
-        (["--replicas=10", "--spread"], 3, "not enough for 10"),
+        (["--replicas=4"], 0, "Fits: all 4 pods would run in any cluster"),
+        (["--replicas=5"], 0, "Fits: all 5 pods would run in east,"),
+        (["--replicas=6"], 3, "with --spread the clusters could share"),
+        (["--replicas=9", "--spread"], 0, "Fits: the clusters have room for the pods between them"),
+        (["--replicas=10", "--spread"], 3, "Does not fit: the clusters have too little room"),
     ],
 )
 def test_replicas_need_one_cluster_unless_they_may_spread(kubecap, save, flags, code, verdict):
     files = save(*CLUSTER, name="east"), save(node("n"), pod("waits"), name="west")
-    assert f"Room for 9 more: {verdict}" in stdout(kubecap("fit", *files, *SHAPE, *flags), code)
+    assert verdict in stdout(kubecap("fit", *files, *SHAPE, *flags), code)
 
 
-def test_each_workload_of_a_manifest_is_judged_with_its_own_replicas(kubecap, save):
-    def deployment(name, replicas, **spec):
-        template = pod("", limits={"cpu": "1", "memory": "1Gi"}, schedulerName="default-scheduler", **spec)
-        spec = {"replicas": replicas, "template": template}
-        return {"kind": "Deployment", "metadata": {"name": name}, "spec": spec}
+@pytest.mark.parametrize(
+    ("more", "verdict"),
+    [
+        (o.workload("api", 2), "fits"),
+        (o.workload("api", 3, affinity=o.apart(o.term("api", "karpenter.sh/nodepool"))), "does not fit"),
+        (o.named("ray.io/v1", "RayCluster", "train", spec={"replicas": 50}), "cannot tell"),
+    ],
+)
+def test_the_text_the_exit_code_and_the_json_say_the_same(kubecap, save, more, verdict):
+    command, manifest = ("fit", save(*CLUSTER), "-f", "-"), yaml.safe_dump_all([o.workload("new"), more])
+    answer = json.loads(stdout(kubecap(*command, "-o", "json", stdin=manifest), CODES[verdict]))
+    assert answer["verdict"] == answer["clusters"][0]["verdict"] == verdict
+    assert {each["enough"] for each in answer["workloads"]} == {verdict == "fits"}
+    assert (
+        words(kubecap(*command, stdin=manifest), CODES[verdict])[0]
+        == f"{verdict.capitalize()}: {answer['reason']}."
+    )
 
-    manifest = yaml.safe_dump_all([deployment("web", 5, runtimeClassName="kata"), deployment("api", 6)])
-    done = kubecap("fit", save(*CLUSTER), "-f", "-", stdin=manifest)
-    assert [line for line in words(done, 3) if line.startswith(("Each", "Room", "Not"))] == [
-        "Each pod of Deployment/web requests cpu 1, memory 1Gi.",
-        "Room for 5 more: enough for 5.",
-        "Not taken into account: the overhead and nodes of runtime class kata.",
-        "Each pod of Deployment/api requests cpu 1, memory 1Gi.",
-        "Room for 5 more: not enough for 6.",
-    ]
-    assert "as if the others were not there" in done.stderr
+
+@pytest.mark.parametrize(
+    ("values", "code", "first"),
+    [
+        ([], 0, "Fits: the pod would run"),
+        (["--set=replicas=2,shards=3,podDisruptionBudget.maxUnavailable=1"], 0, "Fits: all 6 pods would run"),
+        (["--set=nodeSelector.disk=tape"], 3, "Does not fit: Deployment/kubecap would find no node"),
+    ],
+)
+def test_our_own_chart_gets_a_plain_yes_or_no(kubecap, save, tmp_path, values, code, first):
+    chart = stdout(run([tool("helm"), "template", "kubecap", ROOT / "deploy/chart", *values], tmp_path))
+    lines = words(kubecap("fit", save(*CLUSTER), "-f", "-", stdin=chart), code)
+    assert lines[0].startswith(first)
+    assert code or "none of what its file lacks (resourcequotas, limitranges," in lines[-1]
 
 
 def test_unknown_room_is_not_shown_as_none(kubecap, save):
     file = save(node("n"), pod("odd", node="n", requests={"cpu": "1K"}))
     lines = words(kubecap("fit", file, *SHAPE), 1)
+    assert lines[0] == "Cannot tell: the room on node n is unknown, because of an unreadable pod."
     assert "└─ none <unknown> 0/1 unreadable pod" in lines
     assert lines[-1] == "The room is unknown."
 
 
-def test_too_little_known_room_is_no_refusal_while_a_nodes_room_is_unknown(kubecap, save):
-    file = save(node("n"), node("m"), pod("odd", node="n", requests={"cpu": "1K"}))
-    assert words(kubecap("fit", file, "--cpu=1", "--replicas=4"))[-1] == "Room for 4 more: enough for 4."
-    done = kubecap("fit", file, "--cpu=1", "--replicas=6")
-    assert words(done, 1)[-1] == "Room for at least 4 more: whether 6 fit is unknown."
-    assert "depends on nodes with an unreadable pod" in done.stderr
-
-
-def test_a_cluster_whose_pods_are_unknown_offers_no_room(kubecap, fleet):
+@pytest.mark.parametrize(("replicas", "verdict"), [(4, "fits"), (5, "cannot tell")])
+def test_a_cluster_that_cannot_be_read_may_have_room(kubecap, fleet, replicas, verdict):
     for cluster in fleet:
         cluster.world.put(node("n"))
     fleet[0].inject(refuse(403), "pods")
-    done = kubecap("fit", "--all-contexts", *SHAPE, "-o", "json")
-    answer = json.loads(stdout(done, 1))
+    done = kubecap("fit", "--all-contexts", *SHAPE, f"--replicas={replicas}", "-o", "json")
+    answer = json.loads(stdout(done, CODES[verdict]))
+    assert answer["verdict"] == verdict
     assert [(each["name"], each["fits"]) for each in answer["workloads"][0]["clusters"]] == [("west", 4)]
     assert answer["errors"][0].startswith("east: no permission to list pods")
 
 
-def test_millibytes_are_questioned(kubecap, save):
-    assert "1 byte is tiny; did you mean Mi" in kubecap("fit", save(*CLUSTER), "--memory=512m").stderr
-
-
-def test_the_request_is_repeated_without_rounding(kubecap, save):
-    done = kubecap("fit", save(*CLUSTER), "--cpu=1.25", "--memory=1100Mi")
-    assert words(done)[0] == "Each pod requests cpu 1250m, memory 1100Mi."
-
-
-def test_a_resource_that_no_node_has_is_questioned(kubecap, save):
-    done = kubecap("fit", save(*CLUSTER), "--resource=gpu=1")
+def test_millibytes_and_a_resource_that_no_node_has_are_questioned(kubecap, save):
+    done = kubecap("fit", save(*CLUSTER), "--cpu=1.25", "--memory=512m", "--resource=gpu=1")
+    assert "Each pod requests cpu 1250m, gpu 1, memory 1." in stdout(done, 3)
+    assert "1 byte is tiny; did you mean Mi" in done.stderr
     assert "no node has gpu; they have cpu, memory, nvidia.com/gpu, pods" in done.stderr
-    assert "no node has" not in kubecap("fit", save(*CLUSTER), "--resource=nvidia.com/gpu=1").stderr

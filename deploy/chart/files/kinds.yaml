@@ -99,3 +99,80 @@ kinds:
     resources: [verticalpodautoscalers]
     verbs: [list]
   source: verticalpodautoscalers
+- namespaced: true
+  required: false
+  rule:
+    apiGroups: ['']
+    resources: [limitranges]
+    verbs: [list]
+  source: limitranges
+- namespaced: false
+  required: false
+  rule:
+    apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list]
+  source: runtimeclasses
+- namespaced: false
+  required: false
+  rule:
+    apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list]
+  source: priorityclasses
+- namespaced: true
+  required: false
+  rule:
+    apiGroups: [resource.k8s.io]
+    resources: [resourceclaimtemplates]
+    verbs: [list]
+  source: resourceclaimtemplates
+- namespaced: true
+  required: false
+  rule:
+    apiGroups: ['']
+    resources: [persistentvolumeclaims]
+    verbs: [list]
+  source: persistentvolumeclaims
+- namespaced: false
+  required: false
+  rule:
+    apiGroups: ['']
+    resources: [persistentvolumes]
+    verbs: [list]
+  source: persistentvolumes
+- namespaced: true
+  required: false
+  rule:
+    apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
+  source: poddisruptionbudgets
+- namespaced: true
+  required: false
+  rule:
+    apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [list]
+  source: replicasets
+- namespaced: true
+  required: false
+  rule:
+    apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [list]
+  source: statefulsets
+- namespaced: true
+  required: false
+  rule:
+    apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list]
+  source: daemonsets
+- namespaced: true
+  required: false
+  rule:
+    apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list]
+  source: jobs

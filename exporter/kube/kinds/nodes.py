@@ -11,10 +11,14 @@ from exporter.model.records import Node, NodeState
 from exporter.model.selectors import Taint
 
 _REMOVAL_TAINTS = {"karpenter.sh/disrupted", "karpenter.sh/disruption", "ToBeDeletedByClusterAutoscaler"}
+_SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+_DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 
 
 class _Annotations(Wire, frozen=True):
     hourly_price: str | None = field(name="kubecap/hourly-price", default=None)
+    scale_down_disabled: str = field(name=_SCALE_DOWN_DISABLED, default="")
+    do_not_disrupt: str = field(name=_DO_NOT_DISRUPT, default="")
 
 
 class _Metadata(wire.Metadata, frozen=True):
@@ -55,7 +59,14 @@ def read(node: Schema) -> Node:
         node.spec.taints,
         sys.intern(status.node_info.kubelet_version),
         meta.annotations.hourly_price,
+        _kept_by(meta.annotations),
     )
+
+
+def _kept_by(annotations: _Annotations) -> str:
+    if annotations.scale_down_disabled == "true":
+        return _SCALE_DOWN_DISABLED
+    return _DO_NOT_DISRUPT if annotations.do_not_disrupt == "true" else ""
 
 
 def _state(node: Schema) -> NodeState:

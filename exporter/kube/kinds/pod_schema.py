@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import field
 
 from exporter.kube.kinds import wire
+from exporter.kube.kinds.selector_schema import Affinity, SpreadConstraint
 from exporter.kube.kinds.wire import Present, Quantities, Wire
 from exporter.model.selectors import Toleration
 
@@ -22,6 +23,9 @@ class Annotations(Wire, frozen=True):
     prefer_no_eviction: str | None = field(
         name="descheduler.alpha.kubernetes.io/prefer-no-eviction", default=None
     )
+    safe_to_evict: str = field(name="cluster-autoscaler.kubernetes.io/safe-to-evict", default="")
+    safe_volumes: str = field(name="cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes", default="")
+    do_not_disrupt: str = field(name="karpenter.sh/do-not-disrupt", default="")
 
 
 class Metadata(wire.Metadata, frozen=True):
@@ -35,16 +39,33 @@ class Resources(Wire, frozen=True):
     limits: Quantities = {}
 
 
+class Port(Wire, frozen=True):
+    container_port: int = 0
+    host_port: int = 0
+    host_ip: str = field(name="hostIP", default="")
+    protocol: str = ""
+
+
 class Container(Wire, frozen=True):
     name: str
     resources: Resources = Resources()
     restart_policy: str = ""
+    ports: tuple[Port, ...] = ()
+
+
+class EmptyDir(Wire, frozen=True):
+    medium: str = ""
+
+
+class ClaimSource(Wire, frozen=True):
+    claim_name: str = ""
 
 
 class Volume(Wire, frozen=True):
-    empty_dir: Present | None = None
+    name: str = ""
+    empty_dir: EmptyDir | None = None
     host_path: Present | None = None
-    persistent_volume_claim: Present | None = None
+    persistent_volume_claim: ClaimSource | None = None
 
 
 class Claim(Wire, frozen=True):
@@ -64,6 +85,13 @@ class PodSpec(Wire, frozen=True):
     volumes: tuple[Volume, ...] = ()
     scheduling_gates: tuple[Present, ...] = ()
     resource_claims: tuple[Claim, ...] = ()
+    node_selector: dict[str, str] = {}
+    affinity: Affinity | None = None
+    topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
+    host_network: bool = False
+    scheduler_name: str = ""
+    priority_class_name: str = ""
+    active_deadline_seconds: int | None = None
 
 
 class Running(Wire, frozen=True):
@@ -98,11 +126,15 @@ class ExtendedClaim(Claim, frozen=True):
     request_mappings: tuple[RequestMapping, ...] = ()
 
 
+class Condition(wire.Condition, frozen=True):
+    message: str = ""
+
+
 class PodStatus(Wire, frozen=True):
     phase: str = ""
     qos_class: str = ""
     start_time: str | None = None
-    conditions: tuple[wire.Condition, ...] = ()
+    conditions: tuple[Condition, ...] = ()
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
     resources: Resources | None = None

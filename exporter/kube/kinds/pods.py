@@ -11,6 +11,7 @@ from msgspec import structs
 from exporter.kube.kinds import pod_schema as schema
 from exporter.kube.kinds import wire
 from exporter.kube.kinds.pod_resources import resources_since_1_37, shared_resources
+from exporter.kube.kinds.pod_scheduling import shared_scheduling
 from exporter.model.records import Eviction, Pod, Template
 from exporter.model.selectors import Labels
 from exporter.model.workload import OTHER, workload_of
@@ -21,6 +22,7 @@ UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 
 _SYSTEM_CRITICAL_PRIORITY = 2_000_000_000
 _LONGEST_NAME = 253
+_LONGEST_MESSAGE = 600
 _NO_CONTROLLER = schema.Owner("Pod", "")
 
 _templates: WeakValueDictionary[tuple[object, ...], Template] = WeakValueDictionary()
@@ -54,6 +56,8 @@ def read(pod: schema.Pod) -> Pod | None:
         None if spec.node_name else _unschedulable_since(status),
         _claims(pod) if template.claims_devices else (),
         _oom_killed(containers),
+        _volume_claims(spec) if template.eviction.has_pvc else (),
+        "" if spec.node_name else _scheduler_message(status),
     )
 
 
@@ -61,6 +65,7 @@ def _template(pod: schema.Pod, created: int, containers: tuple[schema.ContainerS
     meta, spec, status = pod.metadata, pod.spec, pod.status
     controller = _controller(meta)
     is_static = meta.annotations.mirror is not None or meta.annotations.source != "api"
+    is_tied = controller.kind == "DaemonSet" or is_static
     names = (
         meta.namespace,
         controller.name,
@@ -69,12 +74,13 @@ def _template(pod: schema.Pod, created: int, containers: tuple[schema.ContainerS
     rest = (
         shared_resources(spec, status),
         _shared(_running(pod, containers)),
-        controller.kind == "DaemonSet" or is_static,
+        is_tied,
         bool(spec.resource_claims or status.extended_resource_claim_status),
         _shared(_eviction(pod, is_static=is_static)),
         spec.priority,
         sys.intern(status.qos_class),
         _shared(spec.tolerations),
+        shared_scheduling(spec, stays=is_tied and bool(spec.node_name)),
     )
     template = _templates.get(names + rest)
     if template is None:
@@ -105,10 +111,15 @@ def _sharing(labels: Labels, usual: Labels) -> Labels:
 
 def _eviction(pod: schema.Pod, *, is_static: bool) -> Eviction:
     meta, spec = pod.metadata, pod.spec
-    local_storage = has_pvc = False
+    local_storage = loses_data = has_pvc = False
     for volume in spec.volumes:
-        local_storage |= bool(volume.empty_dir or volume.host_path)
-        has_pvc |= bool(volume.persistent_volume_claim)
+        if volume.empty_dir or volume.host_path:
+            local_storage = True
+            in_memory = volume.empty_dir and volume.empty_dir.medium == "Memory"
+            is_waived = volume.name and volume.name in meta.annotations.safe_volumes.split(",")
+            loses_data |= not (in_memory or is_waived)
+        elif volume.persistent_volume_claim:
+            has_pvc = True
     return Eviction(
         forced=meta.annotations.evict is not None,
         protected=is_static
@@ -119,6 +130,9 @@ def _eviction(pod: schema.Pod, *, is_static: bool) -> Eviction:
         local_storage=local_storage,
         has_pvc=has_pvc,
         prefers_to_stay=meta.annotations.prefer_no_eviction is not None,
+        safe_to_evict=meta.annotations.safe_to_evict[:_LONGEST_NAME],
+        loses_data=loses_data,
+        do_not_disrupt=meta.annotations.do_not_disrupt[:_LONGEST_NAME],
     )
 
 
@@ -133,6 +147,15 @@ def _unschedulable_since(status: schema.PodStatus) -> int | None:
         if condition.type == "PodScheduled" and condition.reason == "Unschedulable":
             return _time(condition.last_transition_time) or None
     return None
+
+
+def _scheduler_message(status: schema.PodStatus) -> str:
+    messages = [each.message for each in status.conditions if each.type == "PodScheduled"]
+    return _shared(messages[0][:_LONGEST_MESSAGE]) if messages else ""
+
+
+def _volume_claims(spec: schema.PodSpec) -> tuple[str, ...]:
+    return tuple([claim.claim_name for each in spec.volumes if (claim := each.persistent_volume_claim)])
 
 
 def _claims(pod: schema.Pod) -> tuple[str, ...]:

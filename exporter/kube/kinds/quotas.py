@@ -31,6 +31,7 @@ class _ScopeSelector(Wire, frozen=True):
 
 
 class _Spec(Wire, frozen=True):
+    hard: Quantities = {}
     scopes: tuple[str, ...] = ()
     scope_selector: _ScopeSelector = _ScopeSelector()
 
@@ -46,13 +47,24 @@ class Schema(wire.Object, frozen=True):
 
 
 def read(quota: Schema) -> Quota:
-    all_used = parse_all_nanos(quota.status.used)
+    used = parse_all_nanos(quota.status.used)
+    # The controller accounts for every key that it enforces.
+    hard = {key: limit for key, limit in parse_all_nanos(quota.status.hard).items() if key in used}
+    return _quota(quota, hard, {_full_name(key): used[key] for key in hard})
+
+
+def read_unapplied(quota: Schema) -> Quota:
+    """From a manifest, where nothing is counted yet."""
+    return _quota(quota, parse_all_nanos(quota.spec.hard), {})
+
+
+def _quota(quota: Schema, limits: Mapping[str, int], used: Mapping[str, int]) -> Quota:
     hard: dict[str, int] = {}
-    used: dict[str, int] = {}
-    for key, limit in parse_all_nanos(quota.status.hard).items():
-        # The controller accounts for every key that it enforces.
-        if key in all_used:
-            name = f"requests.{key}" if key.startswith(_SHORTHANDS) and "/" not in key else key
-            hard[name], used[name] = min(limit, hard.get(name, limit)), all_used[key]
+    for key, limit in limits.items():
+        hard[_full_name(key)] = min(limit, hard.get(_full_name(key), limit))
     scopes = (*map(Scope, quota.spec.scopes), *quota.spec.scope_selector.match_expressions)
     return Quota(quota.metadata.namespace, quota.metadata.name, hard, used, scopes)
+
+
+def _full_name(key: str) -> str:
+    return f"requests.{key}" if key.startswith(_SHORTHANDS) and "/" not in key else key

@@ -3,22 +3,31 @@
 The table drives the exporter, the commands, `--file`, `check`, the simulator, the chart's RBAC and the docs.
 """
 
+from functools import partial
 from typing import Any
 
 from exporter.config.settings import Settings
 from exporter.kube.kinds import (
     autoscaler_status,
+    claim_templates,
+    controllers,
     device_classes,
     device_taint_rules,
+    disruption_budgets,
     hpas,
+    limit_ranges,
     nodepools,
     nodes,
     pod_schema,
     pods,
+    priority_classes,
     quotas,
     resource_claims,
     resource_slices,
+    runtime_classes,
     usage,
+    volume_claims,
+    volumes,
     vpas,
     wire,
 )
@@ -32,6 +41,15 @@ def _usage(source: str, name: str, plural: str, gives: str) -> Kind[Sample]:
         source=source, name=name, plural=plural, group="metrics.k8s.io", versions=("v1beta1", "v1"),
         namespaced=plural == "pods", schema=usage.Schema, read=usage.read, follow="usage", required=True,
         served_by="metrics-server", gives=gives,
+    )  # fmt: skip
+
+
+def _controller(name: str, group: str) -> Kind[controllers.Shortfall]:
+    """Listing these costs as much as listing the pods, so the exporter leaves them alone."""
+    return Kind(
+        name=name, plural=f"{name.lower()}s", group=group, namespaced=True, follow="never",
+        schema=controllers.Schema, read=partial(controllers.shortfall, name),
+        gives="replicas that a quota refuses, in `pending`",
     )  # fmt: skip
 
 
@@ -97,6 +115,39 @@ VPAS = Kind(
     namespaced=True, follow="never", schema=vpas.Schema, read=vpas.read,
     served_by="the Vertical Pod Autoscaler", gives="`recommend` that leaves alone what a VPA sizes",
 )
+LIMIT_RANGES = Kind(
+    name="LimitRange", plural="limitranges", namespaced=True,
+    schema=limit_ranges.Schema, read=limit_ranges.read, gives="default requests and their bounds, in `fit`",
+)
+RUNTIME_CLASSES = Kind(
+    name="RuntimeClass", plural="runtimeclasses", group="node.k8s.io",
+    schema=runtime_classes.Schema, read=runtime_classes.read, gives="`fit` for pods with a runtime class",
+)
+PRIORITY_CLASSES = Kind(
+    name="PriorityClass", plural="priorityclasses", group="scheduling.k8s.io",
+    schema=priority_classes.Schema, read=priority_classes.read, gives="`fit` for pods with a priority class",
+)
+CLAIM_TEMPLATES = Kind(
+    name="ResourceClaimTemplate", plural="resourceclaimtemplates", group=_DRA, versions=_DRA_VERSIONS,
+    namespaced=True, schema=claim_templates.Schema, read=claim_templates.read,
+    gives="`fit` for pods that claim DRA devices",
+)
+VOLUME_CLAIMS = Kind(
+    name="PersistentVolumeClaim", plural="persistentvolumeclaims", namespaced=True,
+    schema=volume_claims.Schema, read=volume_claims.read, gives="where pods with volumes can go",
+)
+VOLUMES = Kind(
+    name="PersistentVolume", plural="persistentvolumes", schema=volumes.Schema, read=volumes.read,
+    gives="where pods with volumes can go",
+)
+DISRUPTION_BUDGETS = Kind(
+    name="PodDisruptionBudget", plural="poddisruptionbudgets", group="policy", namespaced=True,
+    schema=disruption_budgets.Schema, read=disruption_budgets.read, gives="removable_nodes",
+)
+REPLICA_SETS = _controller("ReplicaSet", "apps")
+STATEFUL_SETS = _controller("StatefulSet", "apps")
+DAEMON_SETS = _controller("DaemonSet", "apps")
+JOBS = _controller("Job", "batch")
 # fmt: on
 
 KINDS: list[Kind[Any]] = [row for row in globals().values() if isinstance(row, Kind)]
