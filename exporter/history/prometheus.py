@@ -28,8 +28,9 @@ MOST_BYTES = 32 * 2**20
 
 # Servers differ in the status that they give a query that is too long, too heavy or too slow.
 _AT_A_LIMIT = (400, 413, 414, 422, 500, 503, 504)
-# Thanos and VictoriaMetrics's cluster would otherwise answer from the stores that are up.
-_WHOLE_ANSWERS = {"partial_response": "false", "deny_partial_response": "1"}
+# Thanos and VictoriaMetrics would otherwise answer from the stores that are up, and the latter would
+# move a query of the present back by 30 seconds.
+_WHOLE_ANSWERS = {"partial_response": "false", "deny_partial_response": "1", "latency_offset": "1ms"}
 _WAITS = (1, 4, 15)
 _LONGEST_WAIT = 60
 

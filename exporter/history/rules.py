@@ -115,5 +115,6 @@ class Evidence(Struct, frozen=True):
 
 def duration(seconds: float) -> str:
     """In its largest unit, such as `13.5d`. Rounded down, so that nothing short of a day looks like one."""
+    seconds = round(seconds)
     unit, size = next(((u, s) for u, s in (("d", 86400), ("h", 3600), ("m", 60)) if seconds >= s), ("s", 1))
     return f"{seconds * 10 // size / 10:g}{unit}"
