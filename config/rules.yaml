@@ -324,19 +324,19 @@ groups:
       action: Find the pods that `kubectl top pod -A` lacks, and read metrics-server's log.
       runbook_url: docs/alerts.md#kubecappodsunsampled
   - alert: KubecapPoolFillingUp
-    expr: ((pool:kubecap_room:ratio{resource=~"cpu|memory|pods"} / (max_over_time(min_over_time(((pool:kubecap_room:ratio{resource=~"cpu|memory|pods"}
+    expr: (((pool:kubecap_room:ratio{resource=~"cpu|memory|pods"} / (max_over_time(min_over_time(((pool:kubecap_room:ratio{resource=~"cpu|memory|pods"}
       offset 1d - pool:kubecap_room:ratio{resource=~"cpu|memory|pods"}) < (pool:kubecap_room:ratio{resource=~"cpu|memory|pods"}
       offset 2d - pool:kubecap_room:ratio{resource=~"cpu|memory|pods"} offset 1d) or (pool:kubecap_room:ratio{resource=~"cpu|memory|pods"}
       offset 2d - pool:kubecap_room:ratio{resource=~"cpu|memory|pods"} offset 1d) and (pool:kubecap_room:ratio{resource=~"cpu|memory|pods"}
       offset 1d - pool:kubecap_room:ratio{resource=~"cpu|memory|pods"}))[3h:30m])[4d:1h]) > 0) unless
       abs(pool:kubecap_room:ratio{resource=~"cpu|memory|pods"} offset 7d - pool:kubecap_room:ratio{resource=~"cpu|memory|pods"})
       < 0.03) < 4 or clamp_min(quantile_over_time(0.1, pool:kubecap_room:ratio{resource=~"cpu|memory|pods"}[7d:1h]),
-      0.1) / ((avg_over_time((pool:kubecap_room:ratio{resource=~"cpu|memory|pods"} offset 7d - pool:kubecap_room:ratio{resource=~"cpu|memory|pods"})[1d:1h])
-      / 7 < quantile_over_time(0.5, (pool:kubecap_room:ratio{resource=~"cpu|memory|pods"} offset 1d -
-      pool:kubecap_room:ratio{resource=~"cpu|memory|pods"})[7d:1h]) or quantile_over_time(0.5, (pool:kubecap_room:ratio{resource=~"cpu|memory|pods"}
-      offset 1d - pool:kubecap_room:ratio{resource=~"cpu|memory|pods"})[7d:1h]) and avg_over_time((pool:kubecap_room:ratio{resource=~"cpu|memory|pods"}
-      offset 7d - pool:kubecap_room:ratio{resource=~"cpu|memory|pods"})[1d:1h]) / 7) > 0) < 21) and pool:kubecap_room:ratio{resource=~"cpu|memory|pods"}
-      >= 0.1
+      0.1) / clamp_min((avg_over_time((pool:kubecap_room:ratio{resource=~"cpu|memory|pods"} offset 7d
+      - pool:kubecap_room:ratio{resource=~"cpu|memory|pods"})[1d:1h]) / 7 < quantile_over_time(0.5, (pool:kubecap_room:ratio{resource=~"cpu|memory|pods"}
+      offset 1d - pool:kubecap_room:ratio{resource=~"cpu|memory|pods"})[7d:1h]) or quantile_over_time(0.5,
+      (pool:kubecap_room:ratio{resource=~"cpu|memory|pods"} offset 1d - pool:kubecap_room:ratio{resource=~"cpu|memory|pods"})[7d:1h])
+      and avg_over_time((pool:kubecap_room:ratio{resource=~"cpu|memory|pods"} offset 7d - pool:kubecap_room:ratio{resource=~"cpu|memory|pods"})[1d:1h])
+      / 7), 0)) and pool:kubecap_room:ratio{resource=~"cpu|memory|pods"} >= 0.1) < 21
     for: 1h
     keep_firing_for: 10m
     labels:

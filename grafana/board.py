@@ -36,13 +36,26 @@ def resource_picker(query: str) -> builders.QueryVariable:
     return _variable("resource", query).current(models.VariableOption(text="cpu", value="cpu"))
 
 
-def link(name: str, *labels: str) -> str:
-    """The address of a dashboard, narrowed to these labels of a table's row."""
+def label_picker(name: str, query: str, preferred: str) -> builders.QueryVariable:
+    """One of the exported labels, or `namespace`. Without the preferred one, Grafana takes the first."""
+    current = models.VariableOption(text=preferred, value=preferred)
+    return (
+        _variable(name, query)
+        .label(f"{name.capitalize()} label")
+        .regex("/^(?:label_.+|namespace)$/")
+        .current(current)
+    )
+
+
+def link(name: str, *labels: str, keep: Sequence[str] = ("resource",)) -> str:
+    """The address of a dashboard, narrowed to these labels of a table's row, with the variables to `keep`."""
     narrowed = [
         f"var-{'cluster' if label == CLUSTER else label}=${{__data.fields.{label}:percentencode}}"
         for label in labels
     ]
-    kept = ["${datasource:queryparam}", "${resource:queryparam}", "${__url_time_range}"]
+    kept = [f"${{{each}:queryparam}}" for each in ("datasource", *keep)]
+    # The other dashboards look further back than the one that links to them.
+    kept += ["${__url_time_range}"] * (name in {"cluster", "teams"})
     return f"/d/kubecap-{name}?{'&'.join(narrowed + kept)}"
 
 

@@ -5,16 +5,23 @@ from grafana_foundation_sdk.models.dashboard import Dashboard
 from grafana import queries as q
 from grafana.board import all_of, board, link, resource_picker, some_of
 from grafana.fleet import fullness
-from grafana.panels import COUNT, FULLNESS, MARGIN, NOTICE, SHARE, Column, Panel, Rows, graph, stat, table
+from grafana.looks import COUNT, FULLNESS, NOTICE, SHARE, TROUBLE
+from grafana.panels import Column, Panel, Rows, graph, stat, table
 from grafana.promql import CLUSTER
 
 picked = q.pools.where(q.PICKED)
 cluster_pods = q.clusters.where(q.PODS)
 NODE_FACTS = ("state", "zone", "instance_type")
-NODE_LOSS = (
-    "What stays schedulable if the node that matters most is lost and its pods move to the others. "
-    "Below zero, they do not all fit."
+STRANDED = (
+    "At least so many pods would find no other node after the worst loss of one {}, whatever autoscalers do. "
+    "A dash means that kubecap cannot tell."
 )
+
+
+def stranded_stat(loss: str, width: int) -> Panel:
+    return stat(
+        f"{loss.capitalize()} loss strands", STRANDED.format(loss), q.stranded(loss), TROUBLE, width=width
+    )
 
 
 def total(measure: str) -> str:
@@ -27,12 +34,7 @@ def summary() -> list[Panel]:
         *fullness(picked, "pool", q.of_chosen_pools("usage")),
         stat("Schedulable", "What the scheduler can still hand out.", total("schedulable")),
         stat("Largest slot", "The most that is schedulable on any one node.", q.largest_slot()),
-        stat(
-            "After node loss",
-            f"{NODE_LOSS} Taints are not considered: see also each pool.",
-            f"min({picked.room_after_node_loss(CLUSTER)})",
-            MARGIN,
-        ),
+        stranded_stat("node", width=3),
         stat(
             "Pending pods",
             "Pods that wait for a node, in any pool.",
@@ -49,7 +51,7 @@ def pools() -> list[Panel]:
         table(
             "Pools",
             "A Largest slot far below Schedulable means that the room is in fragments. "
-            f"After node loss: {NODE_LOSS}",
+            f"Stranded: {STRANDED.format('node')}",
             Rows(
                 [*q.POOL, "autoscaled"],
                 "Requested",
@@ -64,7 +66,7 @@ def pools() -> list[Panel]:
                 Column("Used", used, FULLNESS),
                 Column("Schedulable", picked.total("pool_schedulable", *q.POOL)),
                 Column("Largest slot", q.largest_slot(*q.POOL)),
-                Column("After node loss", picked.room_after_node_loss(*q.POOL), MARGIN),
+                Column("Stranded", q.stranded("node", *q.POOL), TROUBLE),
                 Column("Reclaimable", picked.total("pool_reclaimable", *q.POOL)),
             ],
         ),
@@ -121,7 +123,7 @@ def nodes() -> list[Panel]:
                 [*q.NODE, *NODE_FACTS],
                 "Requested",
                 described_by=q.pools.total("node_info", *q.NODE, *NODE_FACTS),
-                height=12,
+                height=10,
             ),
             [
                 Column("Allocatable", picked.total("node_allocatable", *q.NODE)),

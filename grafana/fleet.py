@@ -4,8 +4,9 @@ from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from grafana import queries as q
 from grafana.board import all_of, board, link, resource_picker
-from grafana.panels import COUNT, FULLNESS, SHARE, TROUBLE, UP, Column, Panel, Rows, graph, stat, table
-from grafana.promql import CLUSTER, Scope
+from grafana.looks import COUNT, FULLNESS, NOTICE, PART, SHARE, TROUBLE, UP
+from grafana.panels import Column, Panel, Rows, graph, stat, table
+from grafana.promql import CLUSTER, DEVICES, Scope
 
 picked = q.clusters.where(q.PICKED)
 pods = q.clusters.where(q.PODS)
@@ -46,7 +47,7 @@ def summary() -> list[Panel]:
         stat(
             "Unschedulable pods",
             "Pods that have found no node for over 5 minutes.",
-            pods.total("cluster_unschedulable"),
+            q.sum_or_unknown(pods.total("cluster_unschedulable", CLUSTER), q.CLUSTER_UP, CLUSTER),
             TROUBLE,
         ),
     ]
@@ -58,6 +59,7 @@ def room() -> list[Panel]:
         table(
             "Clusters, fullest first",
             "Untainted is the part of Schedulable that a pod without tolerations can have. "
+            "Growth is what autoscalers may still add, if they all have a known limit. "
             "Schedulable, Reclaimable and Idle overlap: do not add them.",
             Rows([CLUSTER], "Requested", {CLUSTER: link("cluster", CLUSTER)}),
             [
@@ -68,6 +70,7 @@ def room() -> list[Panel]:
                 Column("Limits", picked.share("cluster_limits", "cluster_allocatable", CLUSTER), SHARE),
                 Column("Schedulable", picked.total("cluster_schedulable", CLUSTER)),
                 Column("Untainted", picked.total("cluster_schedulable_untainted", CLUSTER)),
+                Column("Growth", picked.total("cluster_growth", CLUSTER)),
                 Column("Reclaimable", picked.total("cluster_reclaimable", CLUSTER)),
                 Column("Idle", picked.total("cluster_idle", CLUSTER)),
                 Column("Pending pods", pods.total("cluster_pending", CLUSTER), COUNT),
@@ -79,6 +82,32 @@ def room() -> list[Panel]:
             "What each cluster's scheduler can still hand out.",
             {BY_CLUSTER: picked.total("cluster_schedulable", CLUSTER)},
         ),
+    ]
+
+
+def devices() -> list[Panel]:
+    scope, by = q.clusters.where(DEVICES), (CLUSTER, "resource")
+    in_play = q.any_above_zero(scope, by, "cluster_allocatable", "cluster_requests", "cluster_pending")
+    return [
+        table(
+            "Devices by cluster",
+            "GPUs and other extended resources, and DRA's devices as `dra:`. Pending is how many devices "
+            "the waiting pods ask for. Follow a resource to see who holds it.",
+            Rows(
+                by,
+                "Allocatable",
+                {CLUSTER: link("planning", *by, keep=()), "resource": link("teams", *by, keep=())},
+                only=in_play,
+                height=6,
+            ),
+            [
+                Column("Allocatable", scope.total("cluster_allocatable", *by), COUNT),
+                Column("Requested", scope.share("cluster_requests", "cluster_allocatable", *by), PART),
+                Column("Schedulable", scope.total("cluster_schedulable", *by), COUNT),
+                Column("Growth", scope.total("cluster_growth", *by), COUNT),
+                Column("Pending", scope.total("cluster_pending", *by), NOTICE),
+            ],
+        )
     ]
 
 
@@ -104,5 +133,5 @@ def dashboard() -> Dashboard:
         "fleet",
         "Which cluster is full, which has room, and where the waste is.",
         [all_of("cluster", q.CLUSTER_NAMES), resource_picker(q.NODE_RESOURCES)],
-        {"Fleet: $resource": summary(), "Room": room(), "Waste": waste()},
+        {"Fleet: $resource": summary(), "Room": room(), "Devices": devices(), "Waste": waste()},
     )

@@ -4,22 +4,8 @@ from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from grafana import queries as q
 from grafana.board import all_of, board
-from grafana.panels import (
-    AMOUNT,
-    BYTES,
-    COUNT,
-    NOTICE,
-    SECONDS,
-    TROUBLE,
-    UP,
-    Column,
-    Look,
-    Panel,
-    Rows,
-    graph,
-    stat,
-    table,
-)
+from grafana.looks import AMOUNT, BYTES, COUNT, NOTICE, SECONDS, TROUBLE, UP, Look
+from grafana.panels import Column, Panel, Rows, graph, stat, table
 from grafana.promql import CLUSTER
 
 GAPS = {
@@ -27,7 +13,6 @@ GAPS = {
     "Unsampled nodes": "unsampled_nodes",
     "Orphaned pods": "orphaned_pods",
     "Unreadable": "unreadable_objects",
-    "DRA pods": "dra_pods",
 }
 
 
@@ -67,12 +52,14 @@ def sources() -> list[Panel]:
         ),
         table(
             "What the figures miss",
-            "Objects that are left out of some figures.",
+            "Objects that are left out of some figures. Uncounted ones are missing from ceilings, devices or "
+            "HPA growth: the `reason` of `kubecap_cluster_uncounted` says which.",
             Rows([CLUSTER], "Unsampled pods"),
             [
                 Column(title, q.clusters.total(f"cluster_{gap}", CLUSTER), NOTICE)
                 for title, gap in GAPS.items()
-            ],
+            ]
+            + [Column("Uncounted", q.UNCOUNTED, NOTICE)],
             width=12,
         ),
         graph(

@@ -1,62 +1,26 @@
-"""The three kinds of panel that the dashboards are made of."""
+"""The kinds of panel that the dashboards are made of."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from string import ascii_uppercase
 
 from grafana_foundation_sdk.builders import common, prometheus
 from grafana_foundation_sdk.builders import dashboard as builders
 from grafana_foundation_sdk.builders import stat as stats
 from grafana_foundation_sdk.builders import table as tables
+from grafana_foundation_sdk.builders import text as texts
 from grafana_foundation_sdk.builders import timeseries as graphs
 from grafana_foundation_sdk.models import common as styles
 from grafana_foundation_sdk.models import dashboard as models
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
+from grafana.looks import AMOUNT, Look
 from grafana.promql import CLUSTER
 
 DATASOURCE = styles.DataSourceRef(type_val="prometheus", uid="${datasource}")
 UNKNOWN = "\N{EN DASH}"
 
-Panel = stats.Panel | tables.Panel | graphs.Panel
-
-
-@dataclass(frozen=True)
-class Look:
-    """How a number is shown: its unit, its colour, and the values from which it takes other colours."""
-
-    unit: str
-    colour: str = "text"
-    steps: tuple[tuple[float, str], ...] = ()
-    decimals: int | None = None
-    cell: str = "color-text"
-    words: tuple[str, ...] = ()  # shown in place of 0, 1, ...
-
-    def settings(self) -> dict[str, object]:
-        steps = [{"value": value, "color": colour} for value, colour in ((None, self.colour), *self.steps)]
-        settings: dict[str, object] = {"unit": self.unit, "thresholds": {"mode": "absolute", "steps": steps}}
-        if self.decimals is not None:
-            settings["decimals"] = self.decimals
-        if self.cell == "gauge":
-            settings |= {"min": 0, "max": 1}
-        if self.words:
-            words = {str(value): {"text": word} for value, word in enumerate(self.words)}
-            settings["mappings"] = [{"type": "value", "options": words}]
-        return settings
-
-
-# SI prefixes suit whichever resource is picked, and read as Kubernetes quantities: 500 m, 68.7 G.
-AMOUNT = Look("sishort")
-MARGIN = replace(AMOUNT, colour="red", steps=((0, "green"),))
-BYTES = Look("bytes")
-SECONDS = Look("s")
-COUNT = Look("none", decimals=0)
-TROUBLE = replace(COUNT, colour="green", steps=((1, "red"),))
-NOTICE = replace(COUNT, steps=((1, "orange"),))
-SHARE = Look("percentunit", decimals=0)
-FULLNESS = replace(SHARE, colour="green", steps=((0.8, "orange"), (0.9, "red")), cell="gauge")
-PEAK_SHARE = replace(SHARE, colour="blue", steps=((0.5, "green"), (1, "red")), cell="gauge")
-UP = Look("none", colour="red", steps=((1, "green"),), words=("down", "up"))
+Panel = stats.Panel | tables.Panel | graphs.Panel | texts.Panel
 
 
 @dataclass(frozen=True)
@@ -74,23 +38,44 @@ def _properties(settings: Mapping[str, object]) -> list[models.DynamicConfigValu
     return [models.DynamicConfigValue(name, value) for name, value in settings.items()]
 
 
-def stat(title: str, description: str, query: str, look: Look = AMOUNT, width: int = 3) -> Panel:
+def text(title: str, markdown: str) -> Panel:
+    return texts.Panel().title(title).content(markdown).span(24).height(3)
+
+
+def stat(  # noqa: PLR0913 - a panel's settings
+    title: str, description: str, query: str, look: Look = AMOUNT, *, width: int = 3, named_by: str = ""
+) -> Panel:
+    """One figure, or one for each value of the label `named_by`."""
+    target = _target(0, query).instant()
+    neutral = [models.Threshold(color="text")]
     return (
         stats.Panel()
         .title(title)
         .description(description)
         .span(width)
         .height(4)
-        .with_target(_target(0, query).instant())
+        .with_target(target.legend_format("{{" + named_by + "}}") if named_by else target)
+        .text_mode(styles.BigValueTextMode.VALUE_AND_NAME if named_by else styles.BigValueTextMode.VALUE)
+        .wide_layout(wide_layout=False)
+        .justify_mode(styles.BigValueJustifyMode.CENTER)
         .unit(look.unit)
+        # With no data there is no field to override, and Grafana's own default is green.
+        .no_value(UNKNOWN)
+        .thresholds(builders.ThresholdsConfig().mode(models.ThresholdsMode.ABSOLUTE).steps(neutral))
         .override_by_query("A", _properties(look.settings()))
         .graph_mode(styles.BigValueGraphMode.NONE)
         .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
     )
 
 
-def graph(
-    title: str, description: str, lines: Mapping[str, str], look: Look = AMOUNT, width: int = 12
+def graph(  # noqa: PLR0913 - a panel's settings
+    title: str,
+    description: str,
+    lines: Mapping[str, str],
+    look: Look = AMOUNT,
+    *,
+    width: int = 12,
+    height: int = 8,
 ) -> Panel:
     """Queries over time, each under its legend."""
     legend = (
@@ -108,7 +93,7 @@ def graph(
         .title(title)
         .description(description)
         .span(width)
-        .height(8)
+        .height(height)
         .targets([*targets])
         .unit(look.unit)
         .min(0)
@@ -127,7 +112,14 @@ class Rows:
     highest_first: str
     links: Mapping[str, str] | None = None
     described_by: str | None = None  # an info query, which brings labels and no column of its own
+    note: tuple[str, str] | None = None  # a label for the last column, and the query that brings it
+    only: str = ""  # a clause, such as `and on (pool) …`, that the rows must pass
     height: int = 9
+
+
+# In pixels. Other columns share the rest, and a least width would push the last of them out of view.
+_WIDTHS = {"node": 280, "workload": 200, "resource": 200, "source": 190}
+_WIDTHS |= {"instance": 160, "withheld": 160, "no_forecast": 160}
 
 
 def _heading(label: str) -> str:
@@ -135,10 +127,12 @@ def _heading(label: str) -> str:
 
 
 def table(title: str, description: str, rows: Rows, columns: Sequence[Column], width: int = 24) -> Panel:
-    queries = [column.query for column in columns] + ([rows.described_by] if rows.described_by else [])
+    notes = dict([rows.note] if rows.note else [])
+    queries = [f"({each.query}) {rows.only}" if rows.only else each.query for each in columns]
+    queries += filter(None, [rows.described_by, *notes.values()])
     # Grafana names a value column after its query only when there are several.
     values = [f"Value #{ascii_uppercase[n]}" if len(queries) > 1 else "Value" for n in range(len(columns))]
-    shown = [*rows.labels, *values]
+    shown = [*rows.labels, *values, *notes]
     panel = (
         tables.Panel()
         .title(title)
@@ -159,18 +153,20 @@ def table(title: str, description: str, rows: Rows, columns: Sequence[Column], w
         ("organize", {"indexByName": {name: n for n, name in enumerate(shown)}}),
     ):
         panel.with_transformation(models.DataTransformerConfig(name, options=options))
-    for label in rows.labels:
+    for label in (*rows.labels, *notes):
         # Without the string unit, Grafana would format a namespace called 007 as a number.
         settings: dict[str, object] = {"displayName": _heading(label), "unit": "string"}
-        if label in {"node", "workload", "instance"}:
-            settings["custom.minWidth"] = 220
+        if width_of_label := _WIDTHS.get(label):
+            settings["custom.width"] = width_of_label
         if rows.links and label in rows.links:
             settings["links"] = [{"title": "Look closer", "url": rows.links[label]}]
         panel.override_by_name(label, _properties(settings))
     for value, column in zip(values, columns, strict=True):
-        cell = {
+        cell: dict[str, object] = {
             "displayName": column.title,
             "custom.cellOptions": {"type": column.look.cell, "mode": "basic"},
         }
+        if len(column.title) > 11:
+            cell["custom.width"] = 9 * len(column.title)
         panel.override_by_name(value, _properties(cell | column.look.settings()))
     return panel.color_scheme(builders.FieldColor().mode(models.FieldColorModeId.THRESHOLDS))

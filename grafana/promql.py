@@ -9,6 +9,9 @@ CLUSTER = "__cluster_label__"
 
 REPLICA = f"{CLUSTER}, job, instance"
 
+BASICS = 'resource=~"cpu|memory|pods"'
+DEVICES = 'resource=~".+/.+|dra:.+"'
+
 # One replica for each cluster: in sync first, then with the most sources up, then the oldest, whose peaks
 # are warm. Taking all figures from one replica keeps them consistent with each other.
 _STARTED = 'max by (instance) (process_start_time_seconds{job=~".*kubecap.*"})'

@@ -4,20 +4,8 @@ from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from grafana import queries as q
 from grafana.board import all_of, board, link, resource_picker
-from grafana.panels import (
-    AMOUNT,
-    BYTES,
-    COUNT,
-    NOTICE,
-    PEAK_SHARE,
-    SHARE,
-    Column,
-    Panel,
-    Rows,
-    graph,
-    stat,
-    table,
-)
+from grafana.looks import COUNT, FULLNESS, NOTICE, PEAK_SHARE, SHARE
+from grafana.panels import Column, Panel, Rows, graph, stat, table
 
 picked = q.namespaces.where(q.PICKED)
 pods = q.namespaces.where(q.PODS)
@@ -79,42 +67,48 @@ def namespaces() -> list[Panel]:
     ]
 
 
-def workloads() -> list[Panel]:
-    sizes = [
-        column
-        for resource, name, look in (("cpu", "CPU", AMOUNT), ("memory", "Memory", BYTES))
-        for column in (
-            Column(f"{name} request", q.request_per_pod(resource), look),
-            Column(f"{name} peak", q.highest_peak(resource), look),
-            Column(f"{name} peak/request", q.peak_over_request(resource), PEAK_SHARE),
+def quotas() -> list[Panel]:
+    by = (*q.NAMESPACE, "quota", "resource")
+    return [
+        table(
+            "Quotas, most spent first",
+            "Each enforced key of each ResourceQuota, whatever the picked resource. Pending pods count.",
+            Rows(by, "Spent", height=7),
+            [
+                Column("Hard", q.namespaces.total("quota_hard", *by)),
+                Column("Used", q.namespaces.total("quota_used", *by)),
+                Column("Spent", q.namespaces.share("quota_used", "quota_hard", *by), FULLNESS),
+            ],
         )
     ]
+
+
+def workloads() -> list[Panel]:
+    to_advice = link("right-sizing", *q.NAMESPACE, "workload", keep=())
     return [
         table(
             "Workloads, most idle first",
-            "Figures of this moment. To change a request, go by the table below.",
-            Rows(q.WORKLOAD, "Idle", height=10),
+            "Figures of this moment. Before you change a request, follow the workload to its right-sizing.",
+            Rows(q.WORKLOAD, "Idle", {"workload": to_advice}, height=12),
             columns("workload", *q.WORKLOAD),
-        ),
-        table(
-            "Right-sizing: request per pod against the highest peak",
-            "The peak is the highest sample of any one pod in the whole time range. Choose a range that "
-            "holds the busiest day, and leave a margin: bursts between samples are not seen.",
-            Rows(q.WORKLOAD, "CPU request", height=12),
-            sizes,
-        ),
+        )
     ]
 
 
 def dashboard() -> Dashboard:
     return board(
         "teams",
-        "Namespaces and workloads: usage against requests, idle capacity, right-sizing.",
+        "Namespaces and workloads: usage against requests, idle capacity, quotas.",
         [
             all_of("cluster", q.CLUSTER_NAMES),
             all_of("namespace", q.NAMESPACE_NAMES),
             resource_picker(q.REQUESTED_RESOURCES),
         ],
-        {"Teams: $resource": summary(), "Namespaces": namespaces(), "Workloads": workloads()},
+        {
+            "Teams: $resource": summary(),
+            "Namespaces": namespaces(),
+            "Quotas": quotas(),
+            "Workloads": workloads(),
+        },
         since="7d",
     )

@@ -1,10 +1,10 @@
 """Alerts about the room in pools: now, in the coming weeks, and after a failure."""
 
 from deploy.alerts.alert import AMOUNT, COUNT, PERCENT, THE_CLUSTER, THE_RESOURCE, Alert, if_label, label
-from deploy.alerts.records import BASICS, DEVICES, FIXED, GROWTH, NODES, POOL, ROOM, basics, fleet, on, pods
-from grafana.promql import CLUSTER, labels
+from deploy.alerts.records import FIXED, GROWTH, NODES, POOL, basics, fleet, on, pods
+from grafana.forecast import ALERT_DAYS, NEARLY_FULL, ROOM, Forecast
+from grafana.promql import BASICS, CLUSTER, DEVICES, labels
 
-NEARLY_FULL = 0.1
 _THE_POOL = f"Pool {label('pool')} of {THE_CLUSTER}"
 _DAYS = '{{ $value | printf "%.1f" }}'
 _BASIC_ROOM = f"{ROOM}{{{BASICS}}}"
@@ -16,41 +16,13 @@ _IS_JUDGED = f"{on(*POOL)} {GROWTH} and {on(*POOL)} sum by ({labels(*POOL)}) ({N
 _DEVICES_ARE_IN_USE = f"{on(*POOL)} ({ROOM}{{{DEVICES}}} < 0.5 unless {_PODS_WAIT_FOR_IT})"
 
 
-def _room(days_ago: int) -> str:
-    return f"{_BASIC_ROOM} offset {days_ago}d" if days_ago else _BASIC_ROOM
-
-
-def _lost(since: int, until: int = 0) -> str:
-    """The room that was lost between the same hour of two days. A daily cycle cancels out."""
-    return f"({_room(since)} - {_room(until)})"
-
-
-def _lesser(one: str, other: str) -> str:
-    return f"({one} < {other} or {other} and {one})"
-
-
-def _days_left_after_a_spurt() -> str:
-    """Two days in a row lost room, for 3 hours on end. That is remembered for 4 days, to span a weekend."""
-    rate = f"max_over_time(min_over_time({_lesser(_lost(1), _lost(2, 1))}[3h:30m])[4d:1h])"
-    as_a_week_ago = f"abs{_lost(7)} < 0.03"
-    return f"({_BASIC_ROOM} / ({rate} > 0) unless {as_a_week_ago})"
-
-
-def _days_left_by_the_week() -> str:
-    """A weekly cycle cancels out of the mean rate, and one rollout out of the median. It reads 8 days."""
-    mean = f"avg_over_time({_lost(7)}[1d:1h]) / 7"
-    median = f"quantile_over_time(0.5, {_lost(1)}[7d:1h])"
-    at_busy_hours = f"clamp_min(quantile_over_time(0.1, {_BASIC_ROOM}[7d:1h]), {NEARLY_FULL})"
-    return f"{at_busy_hours} / ({_lesser(mean, median)} > 0)"
-
-
 def _stranded(loss: str) -> str:
     for_room = fleet.where(f'loss="{loss}"', 'cause="room"').total("pool_stranded_pods", *POOL)
     return f"{for_room} > 0 unless {_DEVICES_ARE_IN_USE}"
 
 
 def _shortfall_by_sums() -> str:
-    """For a fixed pool that has no stranded_pods, as when RBAC forbids a kind that placement needs."""
+    """For a fixed pool that has no stranded_pods, as before its first simulation or if that is dropped."""
     simulated = fleet.where('loss="node"').total("pool_stranded_pods", *POOL)
     shortfall = f"-({basics.room_after_node_loss(*POOL, 'resource')}) > 0"
     return f"{shortfall} and {on(*POOL)} {FIXED} unless {on(*POOL)} {simulated}"
@@ -75,10 +47,7 @@ ALERTS = [
         name="KubecapPoolFillingUp",
         lasting="1h",
         slow=True,
-        conditions=[
-            f"({_days_left_after_a_spurt()} < 4 or {_days_left_by_the_week()} < 21)",
-            f"and {_BASIC_ROOM} >= {NEARLY_FULL}",
-        ],
+        conditions=[f"({Forecast(_BASIC_ROOM).days_left()}) < {ALERT_DAYS}"],
         summary="A pool will be full within three weeks.",
         description=f"{_THE_POOL} runs out of {THE_RESOURCE} in {_DAYS} days at this rate.",
         action=f"Find whose requests grew on the Teams dashboard. Then {_ADD_ROOM}",

@@ -1,22 +1,19 @@
 """The recording rules, and the parts of queries that several alerts share."""
 
 from exporter.capacity.pools import CONTROL_PLANE
-from grafana.promql import BEST_REPLICA, CLUSTER, REPLICA, Scope, labels
+from grafana.forecast import ROOM
+from grafana.promql import BASICS, BEST_REPLICA, CLUSTER, REPLICA, Scope, labels
 
 BEST = "replica:kubecap_best:score"
 NODES = "pool:kubecap_nodes:count"
 FIXED_ROOM = "fixed_pool:kubecap_schedulable:ratio"
 GROWTH = "pool:kubecap_growth:sum"
-ROOM = "pool:kubecap_room:ratio"
 IDLE = "namespace:kubecap_idle:sum"
 
 POOL = (CLUSTER, "pool")
 NODE = (*POOL, "node")
 NAMESPACE = (CLUSTER, "namespace")
 WORKLOAD = (*NAMESPACE, "workload", "workload_kind")
-
-BASICS = 'resource=~"cpu|memory|pods"'
-DEVICES = 'resource=~".+/.+|dra:.+"'
 
 fleet = Scope(replica=BEST)
 basics = fleet.where(BASICS)

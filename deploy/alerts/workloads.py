@@ -1,8 +1,8 @@
 """Alerts about pods that wait, are at risk, or hold room that they do not use."""
 
 from deploy.alerts.alert import AMOUNT, COUNT, PERCENT, THE_CLUSTER, THE_RESOURCE, Alert, if_label, label
-from deploy.alerts.records import DEVICES, HAS_UNTAINTED_NODES, IDLE, NAMESPACE, WORKLOAD, fleet, on, pods
-from grafana.promql import CLUSTER
+from deploy.alerts.records import HAS_UNTAINTED_NODES, IDLE, NAMESPACE, WORKLOAD, fleet, on, pods
+from grafana.promql import CLUSTER, DEVICES
 
 _THE_NAMESPACE = f"Namespace {label('namespace')} of {THE_CLUSTER}"
 _THE_WORKLOAD = f"{label('workload_kind')} {label('namespace')}/{label('workload')} of {THE_CLUSTER}"

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import cache
 
 from exporter.demo.fleet import PLANS
 from grafana.render import dashboards
@@ -14,21 +15,23 @@ VARIABLES = {
     "cluster": ".*",
     "pool": ".*",
     "namespace": ".*",
+    "workload": ".*",
     "resource": "cpu",
-    "__range": "1h",
+    "team": "namespace",
     "__rate_interval": "1m",
 }
 
 
+@cache
 def boards(cluster_label="cluster"):
     return {board["uid"]: board for board in map(json.loads, dashboards(cluster_label).values())}
 
 
 def panels(board):
-    return [panel for panel in board["panels"] if panel["type"] != "row"]
+    return [panel for panel in board["panels"] if "targets" in panel]
 
 
-def queries(cluster_label="cluster"):
+def every_query(cluster_label="cluster"):
     return {
         (uid.removeprefix("kubecap-"), panel["type"], panel["title"], target["refId"]): target["expr"]
         for uid, board in boards(cluster_label).items()
@@ -37,8 +40,27 @@ def queries(cluster_label="cluster"):
     }
 
 
+def queries(cluster_label="cluster"):
+    """Those that need neither the recording rules nor days of history."""
+    every = every_query(cluster_label)
+    return {key: query for key, query in every.items() if not re.search(r"pool:kubecap|ceil\(", query)}
+
+
+def query_of(board, title, column=None):
+    """Of a stat, of a table's column by its heading, or else of a table's last, which is its note."""
+    [panel] = [each for each in panels(boards()[f"kubecap-{board}"]) if each["title"] == title]
+    by_field = {f"Value #{target['refId']}": target["expr"] for target in panel["targets"]}
+    by_heading = {
+        setting["value"]: by_field.get(override["matcher"]["options"])
+        for override in panel["fieldConfig"]["overrides"]
+        for setting in override["properties"]
+        if setting["id"] == "displayName"
+    }
+    return by_heading[column] if column else panel["targets"][-1]["expr"]
+
+
 def filled(query, **chosen):
-    return re.sub(r"\$(\w+)", lambda match: (VARIABLES | chosen)[match[1]], query)
+    return re.sub(r"\$([a-z_]+)", lambda match: (VARIABLES | chosen)[match[1]], query)
 
 
 def answer(prometheus, query, **chosen):
@@ -66,7 +88,9 @@ def watch(folder, exporters):
 
 
 def wait_for_figures(exporter, label):
-    eventually(
-        lambda: set(exporter.scrape().by("kubecap_cluster_reclaimable", label, resource="cpu")),
-        equals=CLUSTERS,
-    )
+    def clusters():
+        scrape = exporter.scrape()
+        sampled = scrape.by("kubecap_cluster_reclaimable", label, resource="cpu")
+        return sampled.keys() & scrape.by("kubecap_cluster_stranded_pods", label, loss="node", cause="room")
+
+    eventually(clusters, equals=CLUSTERS)

@@ -1,30 +1,42 @@
 """Objects go through the real engine, and its scrape through the real rules."""
 
+from itertools import product
+
 import pytest
 
+from exporter.fleet.report import make_report
 from exporter.kube.kinds.table import KINDS
+from exporter.placement.simulation import simulate
 from tests.deploy.alert_series import series
 from tests.deploy.platforms import FULL, GPU, HEALTHY, aks, eks, gke, k3s, kubeadm, nodes, openshift, replica
 from tests.deploy.promtool import assert_rules, gives
 from tests.deploy.scrapes import as_series
 from tests.support import autoscaling as auto
 from tests.support.manifests import node, quota
-from tests.support.offline import NOW, OfflineCluster, changed, node_sample, pod_sample, stamp
+from tests.support.offline import NOW, OfflineCluster, changed, node_sample, pod_sample, stamp, text_of
+from tests.support.scrape import Scrape
 
 OPTIONAL = [kind.source for kind in KINDS if not kind.required]
 SUBJECTS = "alertname, pool, node, workload, quota, group"
 
 
-def scraped(*objects, **config):
+def scrape_of(objects, *, simulated=True, **config):
     cluster = OfflineCluster(**config)
-    cluster.scrape(*objects, now=NOW - 300)
-    return {series("build_info"): 1} | as_series(cluster.scrape(*objects))
+    cluster.report(*objects, now=NOW - 300)
+    report = cluster.report(*objects)
+    if simulated:
+        seen = report.assessment
+        report = make_report(
+            report.cluster, seen.snapshot, report.statuses, report.scope, seen.history, simulate(seen)
+        )
+    return Scrape(text_of(report))
 
 
 def alert(name, **labels):
     return {"alertname": f"Kubecap{name}", **labels}
 
 
+IN_ZONES = ["NearlyFull", "CannotLoseNode", "CannotLoseZone"]
 FULL_WORKERS = [alert("PoolNearlyFull", pool="none"), alert("PoolCannotLoseNode", pool="none")]
 
 
@@ -33,9 +45,8 @@ def assert_fires(tmp_path):
     def assert_fires(objects, *alerts, **config):
         """Pending ones count too, so a quiet cluster would stay quiet for good."""
         expectation = gives(f"group by ({SUBJECTS}) (ALERTS)", 1, *alerts)
-        assert_rules(
-            tmp_path, scraped(*objects, **config), 1, step_minutes=10, promql_expr_test=[expectation]
-        )
+        scraped = {series("build_info"): 1} | as_series(scrape_of(objects, **config))
+        assert_rules(tmp_path, scraped, 1, step_minutes=10, promql_expr_test=[expectation])
 
     return assert_fires
 
@@ -50,17 +61,46 @@ def test_a_healthy_cluster_fires_nothing(assert_fires, platform):
     [
         (kubeadm, "none", ["NearlyFull", "CannotLoseNode"]),
         (k3s, "k3s", ["NearlyFull"]),
-        (eks, "general", ["NearlyFull"]),
-        (gke, "default", ["NearlyFull"]),
-        (aks, "user", ["NearlyFull"]),
-        (openshift, "m6i.2xlarge", ["NearlyFull"]),
+        (eks, "general", IN_ZONES),
+        (gke, "default", IN_ZONES),
+        (aks, "user", IN_ZONES),
+        (openshift, "m6i.2xlarge", IN_ZONES),
     ],
 )
 def test_a_full_cluster_names_its_full_pool(assert_fires, platform, pool, alerts):
     assert_fires(platform(FULL), *(alert(f"Pool{name}", pool=pool) for name in alerts))
 
 
-def test_without_the_optional_sources_fixed_pools_are_judged_by_sums_and_autoscaled_ones_not(assert_fires):
+def test_each_pool_has_a_count_for_each_cause_once_it_is_simulated():
+    def stranded(**options):
+        scrape = scrape_of(eks(HEALTHY), **options)
+        return scrape.by("kubecap_pool_stranded_pods", "pool", "cause", loss="node")
+
+    counts = stranded()
+    assert counts.keys() == set(
+        product(["system", "general", "batch"], ["growth", "room", "pinned", "unknown"])
+    )
+    assert {key for key, pods in counts.items() if pods} == {("general", "growth"), ("batch", "growth")}
+    assert not stranded(simulated=False)
+
+
+def test_until_it_is_simulated_a_fixed_pool_is_judged_by_sums(assert_fires):
+    assert_fires(kubeadm(FULL), *FULL_WORKERS, simulated=False)
+
+
+def test_a_pod_that_fits_no_other_node_fires_though_the_sums_would_do(assert_fires):
+    large = replica("large", 0, "worker-0", requests={"cpu": "4"})
+    objects = [*nodes("worker", "-", 30), *nodes("other", "---", HEALTHY), *large]
+    assert_fires(objects, alert("PoolCannotLoseNode", pool="none"))
+    assert_fires(objects, simulated=False)
+
+
+def test_a_full_pool_fires_though_its_pods_volumes_cannot_be_read(assert_fires):
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    assert_fires(nodes("worker", "---", FULL, volumes=volumes), *FULL_WORKERS, skip_sources=OPTIONAL)
+
+
+def test_without_the_optional_sources_fixed_pools_are_judged_and_autoscaled_ones_not(assert_fires):
     assert_fires(kubeadm(FULL), *FULL_WORKERS, skip_sources=OPTIONAL)
     assert_fires(eks(FULL), skip_sources=OPTIONAL)
     assert_fires(aks(FULL), skip_sources=OPTIONAL, autoscaled_pools=["user"])
@@ -83,7 +123,7 @@ def test_cordoned_nodes_are_lost_room_and_not_a_pool_of_their_own(assert_fires):
 def test_a_gpu_pool_is_full_once_pods_wait_for_gpus(assert_fires):
     assert_fires(
         [*gke(HEALTHY), *replica("tuning", 0, requests={"cpu": "1", GPU: "1"})],
-        alert("PoolNearlyFull", pool="training"),
+        *(alert(f"Pool{name}", pool="training") for name in IN_ZONES),
         alert("PodsUnschedulable", workload="tuning"),
     )
 
