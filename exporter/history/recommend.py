@@ -19,7 +19,7 @@ from exporter.history.templates import TEMPLATES
 from exporter.history.workloads import subjects_of
 from exporter.kube.kinds.kind import Kind
 from exporter.kube.kinds.scope import Requests, Scope
-from exporter.kube.kinds.table import HPAS, PODS, VPAS
+from exporter.kube.kinds.table import HPAS, LIMIT_RANGES, PODS, VPAS
 from exporter.model.grouping import group
 from exporter.model.quantity import Amounts
 from exporter.queries.query import Result
@@ -62,7 +62,7 @@ class Sizing(Struct, frozen=True, kw_only=True):
     def reads(self, scope: Scope) -> Requests:
         # Each Deployment keeps ten ReplicaSets, so those are read only where a bare one may need a patch.
         templates = [kind for name, kind in TEMPLATES.items() if self.patches or name != "ReplicaSet"]
-        kinds: list[Kind[Any]] = [PODS, HPAS, VPAS, *templates]
+        kinds: list[Kind[Any]] = [PODS, HPAS, VPAS, LIMIT_RANGES, *templates]
         requests = scope.requests(kinds, self.namespaces)
         # A team that may not list nodes still gets advice, without savings.
         nodes = [structs.replace(each, optional=True) for each in scope.requests(PRICED_KINDS)]

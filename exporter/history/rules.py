@@ -71,10 +71,9 @@ class Evidence(Struct, frozen=True):
         return int(min(steps * int(self.rules.step), self.window.seconds))
 
     def _with_margin(self, amount: int) -> int:
-        """Rounded up to a millicore or a MiB."""
-        rules, step = self.rules, _STEP[self.resource]
+        rules = self.rules
         percent = rules.cpu_margin_percent if self.resource == CPU else rules.memory_margin_percent
-        return -(-amount * round((100 + percent) * 100) // (10_000 * step)) * step
+        return rounded_up(self.resource, -(-amount * round((100 + percent) * 100) // 10_000))
 
     def _lack_of_history(self) -> str:
         rules = self.rules
@@ -111,6 +110,11 @@ class Evidence(Struct, frozen=True):
             if limit * _NEAR_THE_LIMIT <= self._used <= limit / _NEAR_THE_LIMIT
             else ""
         )
+
+
+def rounded_up(resource: str, amount: int) -> int:
+    """To a millicore or a MiB."""
+    return -(-amount // _STEP[resource]) * _STEP[resource]
 
 
 def duration(seconds: float) -> str:

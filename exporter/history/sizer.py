@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from exporter.capacity.assessment import Assessment
 from exporter.capacity.cost import a_few, unpriced
 from exporter.history.autoscalers import Autoscalers
+from exporter.history.limit_ranges import admitted
 from exporter.history.locate import Locator
 from exporter.history.promql import HistoryError
 from exporter.history.rows import Row, RowMaker
@@ -15,7 +16,7 @@ from exporter.history.templates import TEMPLATES
 from exporter.history.usage import Usage, UsageReader
 from exporter.history.workloads import Subject
 from exporter.kube.kinds.scope import Scope
-from exporter.kube.kinds.table import HPAS, VPAS
+from exporter.kube.kinds.table import HPAS, LIMIT_RANGES, VPAS
 from exporter.model.grouping import group
 from exporter.model.human import counted
 from exporter.model.quantity import SAMPLED
@@ -28,6 +29,9 @@ class Sizer:
         self._assessment, self._rules = assessment, scope.settings.recommend
         self._subjects = locator.subjects
         self._autoscalers = Autoscalers(scope, assessment.snapshot)
+        ranges = LIMIT_RANGES.records(assessment.snapshot) or {}
+        by_namespace = group(ranges, lambda key: key.partition("/")[0])
+        self._limit_ranges = {name: [ranges[key] for key in keys] for name, keys in by_namespace.items()}
         self._usage = Usage()
         self._refusal = ""
 
@@ -62,7 +66,8 @@ class Sizer:
             if not obstacle and subject.template and resource in subject.template.pod_level:
                 obstacle = "it is set for the pod as a whole"
             evidence = Evidence(subject, container, resource, measured, self._rules, now, window)
-            advice[container.name] = evidence.advice(obstacle)
+            limit, ranges = subject.limit(container, resource), self._limit_ranges.get(subject.namespace, ())
+            advice[container.name] = admitted(evidence.advice(obstacle), resource, limit, ranges)
         return advice
 
     def _doubt(self, subject: Subject, container: str) -> str:
@@ -93,6 +98,8 @@ class Sizer:
         if (source := TEMPLATES["CronJob"].source) not in snapshot.known and source in snapshot.problems:
             problem = snapshot.problems[source]
             yield f"CronJobs that are not running are left out: {problem}"
+        if problem_of_ranges := snapshot.problems.get(LIMIT_RANGES.source):
+            yield f"a LimitRange may refuse these requests: {problem_of_ranges}"
         if lacking := [kind.plural for kind in (HPAS, VPAS) if kind.source in snapshot.assumed]:
             yield f"the file has no {' and no '.join(lacking)}, so none are taken to exist"
         if self._assessment.settings.prices is not None:

@@ -91,6 +91,22 @@ async def test_a_limit_that_the_template_has_raised_is_not_lowered():
     assert (advice(result)["app memory"], result.rows[1].new_limit) == (1280, None)
 
 
+@pytest.mark.parametrize(
+    ("bounds", "cpu", "memory"),
+    [
+        ({"min": {"cpu": "300m", "memory": "64Mi"}}, 300, 500),
+        ({"maxLimitRequestRatio": {"cpu": "3", "memory": "1.5"}}, 667, 683),
+        ({"max": {"cpu": "2", "memory": "499Mi"}}, 230, None),
+        ({"type": "PersistentVolumeClaim", "min": {"cpu": "1"}}, 230, 500),
+    ],
+)
+async def test_advice_stays_within_a_limit_range(bounds, cpu, memory):
+    spec = {"limits": [{"type": "Container", **bounds}]}
+    limit_range = {"kind": "LimitRange", "metadata": {"name": "r", "namespace": "shop"}, "spec": spec}
+    result = await size(replica("web", limits={"cpu": "2", "memory": "1Gi"}), limit_range)
+    assert advice(result) == {"app cpu": cpu, "app memory": memory}
+
+
 async def test_usage_at_a_cpu_limit_is_named():
     result = await size(replica("web", limits={"cpu": "1"}), server=Server(cpu=0.98))
     assert (
