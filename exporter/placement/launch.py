@@ -128,7 +128,7 @@ def _fit_of(
         min(stage.sure[plan] for stage in stages if plan in stage.sure),
         room,
         is_exact
-        and len(plan.pods) == 1
+        and (plan.is_uniform or (len(plan.pods) == 1 and quota_room is None))
         and group.possible & cluster.present == group.allowed & cluster.present,
         0 if plan.findings.refusals else quota_room,
         list(dict.fromkeys([*plan.findings.doubts, *group.doubts])),

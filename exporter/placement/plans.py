@@ -1,7 +1,8 @@
 """From a workload of a manifest to the pods that it would make in one cluster."""
 
+import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from msgspec import Struct, structs
@@ -12,6 +13,7 @@ from exporter.kube.kinds.priority_classes import PriorityClass
 from exporter.kube.kinds.table import HPAS, VOLUME_CLAIMS
 from exporter.model.grouping import group
 from exporter.model.records import Pod
+from exporter.model.scheduling import Spread
 from exporter.model.selectors import Labels, Toleration
 from exporter.placement.devices import DeviceClaims
 from exporter.placement.lookup import Findings
@@ -64,6 +66,11 @@ class Plan(Struct, frozen=True, eq=False):
         return self.pods[0][0].priority
 
     @property
+    def is_uniform(self) -> bool:
+        """Any of its pods can stand in for another."""
+        return len(self.pods) == 1 and self.workload.kind != "DaemonSet"
+
+    @property
     def replicas(self) -> int:
         return sum(count for _, count in self.pods)
 
@@ -86,7 +93,9 @@ class Planner:
         base = Replica({})
         if workload.kind == "DaemonSet":
             extra = _DAEMON_TOLERATIONS + (_WITHOUT_NETWORK,) * template.host_network
-            scheduling = structs.replace(template.scheduling, spread=())  # each pod has one node to weigh
+            scheduling = structs.replace(
+                template.scheduling, spread=tuple(_of_one_node(template.scheduling.spread))
+            )
             template = structs.replace(
                 template, tolerations=template.tolerations + extra, scheduling=scheduling
             )
@@ -148,6 +157,14 @@ class Planner:
         return Nodes(
             [each.node for each in self._assessment.nodes if each.node.state in ("ready", "cordoned")]
         )
+
+
+def _of_one_node(constraints: Sequence[Spread]) -> Iterator[Spread]:
+    """A DaemonSet's pod has an affinity for its own node, so a spread that honors it sees one domain."""
+    for each in constraints:
+        yield structs.replace(each, selector=None) if each.honors_affinity else each
+        if each.honors_affinity and each.min_domains > 1:  # one is too few, so the least counts as 0
+            yield structs.replace(each, topology_key=EACH_NODE, min_domains=sys.maxsize)
 
 
 def _labels(workload: Workload, siblings: Sequence[Pod]) -> Labels:

@@ -82,7 +82,10 @@ def judge_stage(cluster: Cluster, plans: Sequence[Plan], effort: Effort, *, allo
         placed = sum(
             batch.count - outcome.most_left.get(batch, 0) for batch in batches if not batch.group.doubts
         )
-        stage.sure[plan] = min(stage.sure[plan], placed)
+        admitted = stage.sure[plan]
+        stage.sure[plan] = (
+            min(admitted, placed) if plan.is_uniform else max(0, admitted + placed - plan.replicas)
+        )
         if plan.replicas > MOST_PODS:
             stage.doubts.append(
                 f"{plan.workload.title or 'it'} has more than the limit of {MOST_PODS:,} pods"

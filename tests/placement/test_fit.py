@@ -215,6 +215,20 @@ def test_a_daemon_set_needs_each_node_that_it_selects():
     )
 
 
+@pytest.mark.parametrize(
+    ("rule", "nodes", "verdict"),
+    [
+        ({}, [node("c", "z1"), node("d", "z1")], "fits"),
+        ({}, [node("no-zone")], "does not fit"),
+        ({"nodeAffinityPolicy": "Ignore"}, [node("c", "z1"), node("d", "z1")], "does not fit"),
+        ({"minDomains": 2}, running("old", "a", labels={"app": "agent"}), "does not fit"),
+    ],
+)
+def test_a_daemon_sets_spread_sees_only_the_pods_own_node(rule, nodes, verdict):
+    agent = workload("agent", kind="DaemonSet", topologySpreadConstraints=[o.spread("agent", **rule)])
+    assert fit(agent, TWO, nodes).verdict == verdict
+
+
 def test_a_named_node_is_held_only_to_what_its_kubelet_checks():
     nodes = [node("a", taints=[GPU_TAINT]), node("b")]
     assert [fit(workload("web", n, nodeName="a"), nodes).verdict for n in (4, 5)] == ["fits", "does not fit"]
