@@ -22,8 +22,8 @@ from tests.bench import placement_objects
 from tests.bench.measuring import cpu_seconds, report, say
 from tests.placement import objects as o
 from tests.placement.asking import manifest_of
-from tests.placement.oracle import Oracle
-from tests.support.control_plane import ControlPlane, Scheduler
+from tests.placement.oracle import Oracle, scheduler_of
+from tests.support.control_plane import ControlPlane
 
 SCOPE = Scope("bench", Settings())
 PODS_A_NODE = 30
@@ -81,12 +81,7 @@ def binding(nodes, pods, launch):
         real.create([o.named("v1", "Namespace", name) for name in namespaces])
         real.create(*([each] for each in (*nodes, *pods, *new)))
         say("Binding")
-        options = {
-            "kube-api-qps": 5000,
-            "kube-api-burst": 5000,
-            "authorization-always-allow-paths": "/metrics",
-        }
-        with Scheduler(plane, options) as scheduler:
+        with scheduler_of(plane) as scheduler:
 
             def bound():
                 found = re.search(

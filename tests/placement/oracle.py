@@ -110,7 +110,7 @@ class Oracle:
         """
         before = None
         while True:
-            with Scheduler(self.plane, _SCHEDULER) as scheduler:
+            with scheduler_of(self.plane) as scheduler:
                 pods = scheduler.wait_until(lambda: self._at_rest(scheduler, desired or {}), timeout=300)
             if pods == before:
                 return pods
@@ -165,11 +165,19 @@ class Oracle:
         eventually(lambda: all("used" in each["status"] for each in self.listed({"v1": ["ResourceQuota"]})))
 
 
-_SCHEDULER = {
-    "kube-api-qps": 1000,
-    "kube-api-burst": 1000,
-    "authorization-always-allow-paths": "/metrics,/readyz",
-}
+def scheduler_of(plane):
+    """With the default filters and scores. No pod here could preempt, and looking for victims is slow."""
+    config = {
+        "apiVersion": "kubescheduler.config.k8s.io/v1",
+        "kind": "KubeSchedulerConfiguration",
+        "clientConnection": {"kubeconfig": str(plane.kubeconfig), "qps": 5000, "burst": 5000},
+        "podMaxBackoffSeconds": 1,
+        "profiles": [{"plugins": {"postFilter": {"disabled": [{"name": "DefaultPreemption"}]}}}],
+    }
+    (plane.folder / "scheduler.json").write_text(json.dumps(config))
+    return Scheduler(
+        plane, {"config": "scheduler.json", "authorization-always-allow-paths": "/metrics,/readyz"}
+    )
 
 
 @contextmanager
@@ -183,49 +191,3 @@ def oracle(folder):
         made = Oracle(plane)
         made.create(SHARED)
         yield made
-
-
-def launched(folder, scenarios):
-    """For each scenario, the cluster before its manifest was applied, and the pods after."""
-    with oracle(folder) as real:
-        real.create(*(each.base for each in scenarios))
-        real.wait_for_quotas()
-        real.create(*(each.old for each in scenarios))
-        real.settle()
-        before = real.objects()
-        with Scheduler(real.plane, _SCHEDULER) as scheduler:
-            scheduler.wait_until(lambda: scheduler.get("/readyz").status == 200)
-            real.create(*(each.manifest for each in scenarios))
-        after = real.settle({(each.name, name): n for each in scenarios for name, n in each.desired.items()})
-    return [(each, before[each.name], after[each.name]) for each in scenarios]
-
-
-def drained(folder, scenarios, choose):
-    """`choose` takes a scenario and its objects, and gives its answer and the nodes to delete.
-
-    For each scenario: its objects, that answer, and how many pods then stay Pending.
-    """
-    with oracle(folder) as real:
-        real.create(*(each.base + each.old for each in scenarios))
-        pods = real.settle()
-        # Pods that wait already would blur the count.
-        short = [
-            w for s in scenarios for w in s.old if (p := pods[s.name][w["metadata"]["name"]]).bound < p.wanted
-        ]
-        for workload in short:
-            assert real.send("PATCH", path_of(workload), {"spec": {"replicas": 0}})[0] == 200
-        real.settle()
-        before = real.objects()
-        answers = [choose(each, before[each.name]) for each in scenarios]
-        lost = {name for _, nodes in answers for name in nodes}
-        everything = [each for objects in before.values() for each in objects]
-        real.delete(
-            each for each in everything if each["kind"] == "Node" and each["metadata"]["name"] in lost
-        )
-        # As the pod garbage collector would, a minute later.
-        real.delete(each for each in everything if each["kind"] == "Pod" and each["spec"]["nodeName"] in lost)
-        after = real.settle()
-    return [
-        (each, before[each.name], answer, sum(pods.wanted - pods.bound for pods in after[each.name].values()))
-        for each, (answer, _) in zip(scenarios, answers, strict=True)
-    ]

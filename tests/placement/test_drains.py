@@ -4,11 +4,43 @@ import pytest
 
 from tests.placement import scenarios
 from tests.placement.asking import consolidation, outage
-from tests.placement.oracle import drained
+from tests.placement.oracle import oracle
+from tests.support.admin import path_of
 
 pytestmark = pytest.mark.slow
 
 OUTAGES, CONSOLIDATIONS = 120, 80
+
+
+def drained(folder, scenarios, choose):
+    """`choose` takes a scenario and its objects, and gives its answer and the nodes to delete.
+
+    For each scenario: its objects, that answer, and how many pods then stay Pending.
+    """
+    with oracle(folder) as real:
+        real.create(*(each.base + each.old for each in scenarios))
+        pods = real.settle()
+        # Pods that wait already would blur the count.
+        short = [
+            w for s in scenarios for w in s.old if (p := pods[s.name][w["metadata"]["name"]]).bound < p.wanted
+        ]
+        for workload in short:
+            assert real.send("PATCH", path_of(workload), {"spec": {"replicas": 0}})[0] == 200
+        real.settle()
+        before = real.objects()
+        answers = [choose(each, before[each.name]) for each in scenarios]
+        lost = {name for _, nodes in answers for name in nodes}
+        everything = [each for objects in before.values() for each in objects]
+        real.delete(
+            each for each in everything if each["kind"] == "Node" and each["metadata"]["name"] in lost
+        )
+        # As the pod garbage collector would, a minute later.
+        real.delete(each for each in everything if each["kind"] == "Pod" and each["spec"]["nodeName"] in lost)
+        after = real.settle()
+    return [
+        (each, before[each.name], answer, sum(pods.wanted - pods.bound for pods in after[each.name].values()))
+        for each, (answer, _) in zip(scenarios, answers, strict=True)
+    ]
 
 
 def choose(scenario, objects):

@@ -15,11 +15,26 @@ from exporter.placement.group import Group
 from exporter.placement.nodes import Nodes
 from tests.placement import scenarios
 from tests.placement.asking import fit
-from tests.placement.oracle import launched
+from tests.placement.oracle import oracle, scheduler_of
 
 pytestmark = pytest.mark.slow
 
 LAUNCHES = 300
+
+
+def launched(folder, scenarios):
+    """For each scenario, the cluster before its manifest was applied, and the pods after."""
+    with oracle(folder) as real:
+        real.create(*(each.base for each in scenarios))
+        real.wait_for_quotas()
+        real.create(*(each.old for each in scenarios))
+        real.settle()
+        before = real.objects()
+        with scheduler_of(real.plane) as scheduler:
+            scheduler.wait_until(lambda: scheduler.get("/readyz").status == 200)
+            real.create(*(each.manifest for each in scenarios))
+        after = real.settle({(each.name, name): n for each in scenarios for name, n in each.desired.items()})
+    return [(each, before[each.name], after[each.name]) for each in scenarios]
 
 
 @pytest.fixture(scope="module")
