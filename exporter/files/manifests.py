@@ -74,16 +74,18 @@ class _Target(Wire, frozen=True):
     kind: str = "Deployment"
 
 
-class _ScaledSpec(Wire, frozen=True):
+class _ScalerSpec(Wire, frozen=True):
+    """Of an HPA of any version, or of a KEDA ScaledObject, which becomes one."""
+
     scale_target_ref: _Target
+    min_replicas: Count = 0
+    max_replicas: Count = 0
     min_replica_count: Count = 0
     max_replica_count: Count = 100
 
 
-class _ScaledObject(Wire, frozen=True):
-    """KEDA makes an HPA of it."""
-
-    spec: _ScaledSpec
+class _Scaler(Wire, frozen=True):
+    spec: _ScalerSpec
 
 
 class _Custom(Wire, frozen=True):
@@ -128,10 +130,9 @@ class _Reader:
         is_custom = "." in group and not (group.endswith(_MAKE_NO_PODS) or kind in _MAKE_NO_PODS)
         is_known = kind in _WORKLOADS.get(group, ()) or (not is_custom and kind in _WORKLOADS["apps"])
         if (group, kind) == ("keda.sh", "ScaledObject"):
-            spec = decode(raw, _ScaledObject).spec
-            target, counts = spec.scale_target_ref, (spec.min_replica_count, spec.max_replica_count, 0, 0)
-            hpa = Hpa(meta.namespace, meta.name, target.kind, target.name, *counts, targets=())
-            self.objects.setdefault(table.HPAS.source, {})[f"{meta.namespace}/keda-hpa-{meta.name}"] = hpa
+            self._scaler(structs.replace(meta, name=f"keda-hpa-{meta.name}"), raw)
+        elif kind == table.HPAS.name and not is_custom:
+            self._scaler(meta, raw)
         elif kind in _OTHERS and not is_custom:
             self._keep(_OTHERS[kind], meta, raw)
         elif is_custom and not (is_known and kind != "Rollout"):
@@ -143,6 +144,13 @@ class _Reader:
         read: Callable[[Any], object] = quotas.read_unapplied if kind is table.QUOTAS else kind.read
         key = f"{meta.namespace}/{meta.name}" if kind.namespaced else meta.name
         self.objects.setdefault(kind.source, {})[key] = read(decode(raw, kind.schema))
+
+    def _scaler(self, meta: _Metadata, raw: Raw) -> None:
+        spec = decode(raw, _Scaler).spec
+        target, least = spec.scale_target_ref, max(spec.min_replicas, spec.min_replica_count)
+        most = spec.max_replicas or spec.max_replica_count
+        hpa = Hpa(meta.namespace, meta.name, target.kind, target.name, least, most, 0, 0, targets=())
+        self.objects.setdefault(table.HPAS.source, {})[f"{meta.namespace}/{meta.name}"] = hpa
 
     def _custom(self, kind: str, title: str, meta: _Metadata, raw: Raw, *, is_known: bool) -> None:
         """It is judged if it is shaped like a Deployment: one pod template, and a count."""

@@ -110,6 +110,9 @@ class Planner:
         def pod(ordinal: int | None) -> NewPod:
             return new_pod(workload, ordinal, base, self._claims, findings, has_claims_to_itself=is_alone)
 
+        if workload.claim_templates:  # a saved file may lack the claims that tie its pods to their zones
+            for name in [name for each in running for name in each.volume_claims]:
+                self._lookup.named(VOLUME_CLAIMS, f"{workload.namespace}/{name}", findings)
         first = workload.first_ordinal + (len(staying) if adds else 0)
         own = [
             (pod(ordinal), 1)

@@ -13,6 +13,7 @@ from exporter.placement import words
 from exporter.placement.cluster import Cluster
 from exporter.placement.growth import Growth, MoreNodes, grow
 from exporter.placement.lookup import Lookup
+from exporter.placement.node_sets import members
 from exporter.placement.plans import Plan
 from exporter.placement.quotas import Demand, Quotas, of_running_pod, of_volume_claims
 from exporter.placement.trial import Batch, Trial, replay
@@ -30,6 +31,7 @@ from exporter.placement.verdict import (
 MOST_PODS = 150_000
 """Of one workload. No cluster is meant to hold more."""
 
+_COMPUTE = "eks.amazonaws.com/compute-type"
 _COUNT_KEYS = {
     **{
         kind: f"count/{kind.lower()}s.apps"
@@ -157,7 +159,9 @@ def _explain(
         stage.doubts += [f"{each}; at worst {reasons[0]}" if each == CHOICES else each for each in doubts]
         return
     reasons, growth = _after(cluster, outcome.best, owners)
-    if allow_growth and not growth.pods("room", "pinned"):
+    if _may_get_fargate(cluster, {owners[batch].workload.namespace for batch in outcome.best.left}):
+        stage.doubts.append(f"{reasons[0]}, but Fargate may make nodes for such pods")
+    elif allow_growth and not growth.pods("room", "pinned"):
         stage.doubts.append(f"{reasons[0]}, and whether the autoscalers can add enough is unknown")
     elif allow_growth and (_empty_pools(cluster) or not cluster.knows_every_pool):
         stage.doubts.append(
@@ -165,6 +169,17 @@ def _explain(
         )
     else:
         stage.refusals += reasons
+
+
+def _may_get_fargate(cluster: Cluster, namespaces: set[str]) -> bool:
+    """Its profiles cannot be read, so this goes by the namespaces of the pods that it runs."""
+    nodes = [
+        node
+        for node in members(cluster.excluded)
+        if cluster.nodes.by_number[node].labels.get(_COMPUTE) == "fargate"
+    ]
+    served = {pod.template.namespace for node in nodes for pod, _ in cluster.residents[node]}
+    return bool(nodes) and (namespaces <= served or not cluster.pool_of)
 
 
 def _after(cluster: Cluster, trial: Trial, owners: Mapping[Batch, Plan]) -> tuple[list[str], Growth]:

@@ -87,6 +87,17 @@ def test_the_count_follows_the_autoscaler_and_what_runs(replicas, there, scaler,
     assert launch.workloads[0].replicas == expected
 
 
+def test_an_hpa_of_a_version_that_helm_falls_back_to_is_read():
+    old = a.hpa(
+        "web",
+        9,
+        {"type": "Resource", "resource": {"name": "cpu", "targetAverageUtilization": 80}},
+        kind="Deployment",
+        least=3,
+    )
+    assert fit([workload("web"), old | {"apiVersion": "autoscaling/v2beta1"}], TWO).workloads[0].replicas == 3
+
+
 def test_hooks_run_one_at_a_time_and_some_never():
     chart = [
         workload("web", 4),
@@ -185,6 +196,14 @@ def test_a_stateful_set_goes_where_its_volumes_are_and_new_ones_anywhere():
     assert db(2, "2").verdict == "fits"
     assert "too little cpu (1 node), volume's node affinity (1)" in db(2, "3").reasons[0]
     assert db(3, "1").verdict == "fits"
+
+
+def test_a_stateful_set_is_not_taken_to_be_free_of_volumes_that_a_file_lacks():
+    old = running("db", "a", kind="StatefulSet", volumes=o.mounting("data-db-0"))
+    launch = fit(workload("db", kind="StatefulSet", of_spec=o.with_data()), TWO, old, saved=True)
+    assert launch.reasons == [
+        "StatefulSet/db: PersistentVolumeClaim default/data-db-0 is not among what was read"
+    ]
 
 
 def test_a_claim_in_the_chart_keeps_the_volume_that_it_has():

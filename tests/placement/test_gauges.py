@@ -12,6 +12,8 @@ from exporter.fleet import simulations
 from exporter.model.snapshot import Snapshot
 from exporter.placement.cluster import Cluster
 from exporter.placement.simulation import simulate
+from exporter.queries.consolidation import SimulateConsolidation
+from exporter.queries.outage import SimulateOutage
 from tests.faults.follower import Follower
 from tests.placement import objects as o
 from tests.placement.asking import flat
@@ -146,3 +148,15 @@ def test_a_shape_gets_the_toleration_that_gke_adds():
 
 def test_nothing_is_simulated_without_nodes_and_pods():
     assert simulate(assess(Snapshot(0), Settings())) is None
+
+
+def test_the_latest_simulation_answers_as_the_commands_would():
+    report = OfflineCluster().report(*CLUSTER)
+    simulation, worst, tidy = (
+        simulate(report.assessment),
+        SimulateOutage(worst="zone"),
+        SimulateConsolidation(),
+    )
+    assert worst.recall(simulation) == worst.ask(report.scope, report.assessment)
+    assert tidy.recall(report.scope, simulation) == tidy.ask(report.scope, report.assessment)
+    assert worst.recall(simulation).outage.stranded == 2

@@ -67,3 +67,13 @@ def test_more_nodes_than_were_tried_are_not_called_about():
     assert fit(workload("web", 9000, cpu="4"), node("a")).remedy.startswith(
         "it would take over 1,000 more nodes"
     )
+
+
+def test_fargate_may_make_nodes_in_a_namespace_that_it_serves():
+    cluster = (
+        node("a"),
+        node("f", pods="1", labels={"eks.amazonaws.com/compute-type": "fargate"}),
+        running("old", "f"),
+    )
+    assert fit(workload("web", 5), cluster).verdict == "cannot tell"
+    assert fit(workload("web", 5, namespace="other"), cluster).verdict == "does not fit"
