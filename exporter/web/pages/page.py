@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from exporter import __version__
 from exporter.model.grouping import group
 from exporter.model.human import counted, some_of
-from exporter.web.pages import health, lists, sources, words
+from exporter.web.pages import cost, health, lists, sources, words
 from exporter.web.pages.address import ROWS_A_PAGE, link
 from exporter.web.pages.columns import HIGH
 from exporter.web.pages.parts import Choice, Page
@@ -25,6 +25,7 @@ _VIEWS: dict[str, Callable[[Site], Page]] = {
     "workloads": lists.workloads,
     "pods": lists.pods,
     "quotas": lists.quotas,
+    "cost": cost.cost,
     "sources": sources.sources,
 }
 _MOST_PROBLEMS = 5
@@ -61,7 +62,7 @@ def _page(site: Site) -> Page:
     try:
         return _VIEWS[address.view](site)
     except RefusedError as refusal:
-        return Page("Not shown here", notes=[f"{str(refusal)[0].upper()}{str(refusal)[1:]}."], status=403)
+        return Page("Not shown here", notes=[f"Not shown, as {refusal}."], status=403)
 
 
 def _tabs(site: Site) -> list[Choice]:

@@ -2,11 +2,12 @@
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from exporter.model.human import human, is_in_bytes, percent
 from exporter.model.quantity import CPU, DRA, MEMORY, MILLICORE, NANO, PODS, SAMPLED
 
+_MOST_NOTES = 5
 _TIME_UNITS = ((86400, "d"), (3600, "h"), (60, "min"))
 
 
@@ -39,6 +40,12 @@ def span(seconds: float) -> str:
 
 def ago(moment: float) -> str:
     return f"{span(time.time() - moment)} ago"
+
+
+def sentences(lines: Sequence[str]) -> list[str]:
+    """The first few of a query's notes or errors."""
+    more = [f"And {len(lines) - _MOST_NOTES:,} more."] if len(lines) > _MOST_NOTES else []
+    return [*(f"{line}." for line in lines[:_MOST_NOTES]), *more]
 
 
 def resource_name(resource: str) -> str:
