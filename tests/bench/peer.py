@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.bench import peer_commands, peer_daemons, peer_objects
+from tests.bench import peer_commands, peer_daemons, peer_load, peer_objects
 from tests.bench.measuring import report
 from tests.bench.peer_cluster import filled_cluster, pod_sizes
 from tests.bench.peer_daemons import CHANGES_PER_SECOND, SCRAPE_INTERVAL
@@ -24,11 +24,12 @@ HEADINGS = ("Figure", "Of", "", "Beside", "", "Ratio", "Target")
 
 # The title of each figure, and the greatest allowed ratio to kube-scheduler at default and at pod detail.
 DAEMON_TARGETS = {
-    "memory": ("Peak memory, MB", "1/8", "1/6"),
-    "quiet_cpu": ("CPU s/min, quiet", "1/4", "1/2"),
-    "churn_cpu": (f"CPU s/min, {CHANGES_PER_SECOND} changes/s", "1/4", "1/2"),
-    "scrape": ("Median scrape, ms", "1/100", "1/50"),
-    "start": ("Start to whole scrape, s", "1", "1"),
+    "memory": ("Peak memory, MB", "1/8", "1/7"),
+    "quiet_cpu": ("CPU s/min, quiet", "1/5", "1/3"),
+    "churn_cpu": (f"CPU s/min, {CHANGES_PER_SECOND} changes/s", "1/5", "1/3"),
+    "slow_usage_cpu": ("CPU s/min, usage every 60 s", None, None),
+    "scrape": ("Median scrape, ms", "1/200", "1/100"),
+    "start": ("Start to whole scrape, s", "1/2", "1/2"),
 }
 COMMAND_TARGETS = [
     ("seconds", "Time, s", "kubecap allocations", "kubectl get pods -A", "1/3"),
@@ -40,11 +41,16 @@ COMMAND_TARGETS = [
 def parse_options():
     parser = argparse.ArgumentParser(prog="python -m tests.bench.peer", description=__doc__)
     add = parser.add_argument
-    add("--only", choices=["serve", "commands"], help="run one part")
+    add("--only", choices=list(PARTS), help="run one part")
     add("--hold", action="store_true", help="measure nothing: print the kubeconfig and wait for Ctrl-C")
     add("--nodes", type=int, default=NODES, help="default: %(default)s")
     add("--pods", type=int, default=PODS, help="default: %(default)s")
-    add("--seconds", type=int, default=120, help="length of the quiet and the busy phase (default: 120)")
+    add(
+        "--seconds",
+        type=int,
+        default=600,
+        help="of the quiet and the busy phase, as simulations come that far apart (default: 600)",
+    )
     add("--rounds", type=int, default=3, help="starts and commands to take a median of (default: 3)")
     add("--kube-state-metrics", type=Path, metavar="PATH", help="a binary to run as a second peer")
     options = parser.parse_args()
@@ -80,6 +86,16 @@ def compare_commands(plane, replicas, options):
     report(HEADINGS, (comparison(costs, *row) for row in COMMAND_TARGETS))
 
 
+def compare_load(plane, replicas, options):
+    daemons = [peer_daemons.scheduler(), peer_daemons.kubecap(DEFAULT_DETAIL)]
+    loads = peer_load.measure(daemons, plane, len(replicas), min(options.seconds, 120))
+    headings = ("Requests/min", "Open connections", "MB/min", "API server CPU s/min", "MB to start")
+    report(("", *headings), ((name, *(f"{each:.1f}" for each in load)) for name, load in loads.items()))
+
+
+PARTS = {"serve": compare_daemons, "load": compare_load, "commands": compare_commands}
+
+
 def comparison(figures, field, title, name, peer, target):
     ours, theirs = getattr(figures[name], field), getattr(figures[peer], field)
     if not (ours and theirs):
@@ -106,10 +122,8 @@ def main():
         )
         if (options.nodes, options.pods) != (NODES, PODS):
             print(f"The targets are meant for {NODES:,} nodes and {PODS:,} pods.")
-        if options.only != "commands":
-            compare_daemons(plane, replicas, options)
-        if options.only != "serve":
-            compare_commands(plane, replicas, options)
+        for name in [options.only] if options.only else PARTS:
+            PARTS[name](plane, replicas, options)
 
 
 if __name__ == "__main__":

@@ -14,19 +14,22 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
-from tests.bench import peer_objects
+from exporter.demo.objects import timestamp
+from tests.bench import peer_extras, peer_objects
 from tests.bench.measuring import say
+from tests.support.autoscaling import NODEPOOL_DEFINITION
 from tests.support.control_plane import ControlPlane
 from tests.support.metrics_api import MetricsApi
 from tests.support.tools import ROOT
+from tests.support.waiting import eventually
 
-_USAGE_VARIANTS = 7  # prime, so that pollers who take turns each see a new one
+_USAGE_VARIANTS = 7
 _CHURN_LABEL = "benchmark/churn"
 _CHURN_LIFETIME = 200  # in births; 20 s at 50 changes a second
 
 
 class MovingUsage(MetricsApi):
-    """Serves bodies that were made ahead, in turn, so that it takes little CPU from those measured."""
+    """Has new samples every `resolution` seconds, made ahead to take little CPU from those measured."""
 
     def __init__(self, nodes, replicas, tls):
         super().__init__(tls)
@@ -36,12 +39,15 @@ class MovingUsage(MetricsApi):
             self._sample(nodes, replicas, rng)
             for resource, made in bodies.items():
                 made.append(super().listing(resource))
-        self._bodies = {resource: itertools.cycle(made) for resource, made in bodies.items()}
+        self._bodies, self.resolution = bodies, 15
+
+    def stamp(self):
+        return timestamp(seconds_ago=time.time() % self.resolution)
 
     def listing(self, resource, namespace=None, selector=""):
         if namespace or selector:
             return super().listing(resource, namespace, selector)
-        return next(self._bodies[resource])
+        return self._bodies[resource][int(time.time() // self.resolution) % _USAGE_VARIANTS]
 
     def _sample(self, nodes, replicas, rng):
         totals = {peer_objects.node_name(number): [200_000_000, 2**20] for number in range(nodes)}
@@ -80,6 +86,8 @@ def filled_cluster(nodes, replicas):
                 _fill(plane, nodes, replicas)
                 receipt.write_text(recipe)
             _delete_churned_pods(plane)
+            for manifest in peer_extras.renewed(nodes, replicas):
+                _put(plane, manifest)
             yield plane
 
 
@@ -94,7 +102,7 @@ def pod_sizes(plane, replicas):
 
 
 def _fingerprint(replicas):
-    sample = [peer_objects.node(0), *map(peer_objects.pod, replicas[::97])]
+    sample = [peer_objects.node(0), *map(peer_objects.pod, replicas[::97]), *peer_extras.lasting(1, replicas)]
     return hashlib.sha256(json.dumps(sample).encode()).hexdigest()
 
 
@@ -106,6 +114,16 @@ def _fill(plane, nodes, replicas):
         for count, _ in enumerate(created, 1):
             if count % 5000 == 0:
                 say(f"{count:,} pods")
+        plane.create(NODEPOOL_DEFINITION)
+        eventually(lambda: plane.get("/apis/karpenter.sh/v1/nodepools"))
+        list(pool.map(partial(_put, plane), peer_extras.lasting(nodes, replicas)))
+
+
+def _put(plane, manifest):
+    status = manifest.pop("status", None)
+    plane.apply(manifest)
+    if status and manifest["kind"] != "NodePool":
+        plane.patch(manifest, {"status": status}, "status")
 
 
 def _delete_churned_pods(plane):

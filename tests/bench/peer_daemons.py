@@ -20,6 +20,7 @@ from tests.support.web import fetch
 
 SCRAPE_INTERVAL = 15
 CHANGES_PER_SECOND = 50
+PRICES = {"prices": {"rates": {"cpu": 0.03, "memory": 0.004}}}
 _GZIP = {"Accept-Encoding": "gzip"}
 _START_DEADLINE = 300
 _STATE_FAMILIES = (
@@ -46,6 +47,7 @@ class Totals(NamedTuple):
     memory: float
     quiet_cpu: float
     churn_cpu: float
+    slow_usage_cpu: float
     scrape: float
     start: float
 
@@ -53,7 +55,7 @@ class Totals(NamedTuple):
 def kubecap(name, *args):
     def start(plane):
         # Without a warm-up, the families that need one are paid for from the first refresh.
-        folder, config = plane.folder / name.replace(" ", ""), {"reclaim": {"warm_up": "0s"}}
+        folder, config = plane.folder / name.replace(" ", ""), {"reclaim": {"warm_up": "0s"}, **PRICES}
         return Kubecap(folder, f"--kubeconfig={plane.kubeconfig}", *args, config=config)
 
     def pods_in(text):
@@ -105,14 +107,18 @@ def measure(daemons, plane, replicas, *, rounds, seconds):
         say(f"Timing the start of {daemon.name}")
         with ExitStack() as alone:
             began = time.perf_counter()
-            starts[daemon].append(_start(daemon, plane, pods, alone)[1] - began)
+            starts[daemon].append(started(daemon, plane, pods, alone)[1] - began)
 
     with ExitStack() as together:
         say("Starting all together")
-        running = {daemon: _start(daemon, plane, pods, together)[0] for daemon in daemons}
+        running = {daemon: started(daemon, plane, pods, together)[0] for daemon in daemons}
         _scrape_for(SCRAPE_INTERVAL, running, pods)  # lets the work of starting die down
         say(f"Scraping for {seconds} s, with no pod changing")
         quiet_cpu, scrapes = _scrape_for(seconds, running, pods)
+        say("Scraping with new usage only once a minute")
+        plane.usage.resolution = 60
+        slow_usage_cpu, _ = _scrape_for(max(60, seconds // 2), running, pods)
+        plane.usage.resolution = SCRAPE_INTERVAL
         say(f"Scraping for {seconds} s, with {CHANGES_PER_SECOND} pod changes a second")
         with churn(plane, replicas, CHANGES_PER_SECOND) as rate:
             churn_cpu, _ = _scrape_for(seconds, running, pods)
@@ -122,6 +128,7 @@ def measure(daemons, plane, replicas, *, rounds, seconds):
                 memory=peak_megabytes(process),
                 quiet_cpu=quiet_cpu[daemon],
                 churn_cpu=churn_cpu[daemon],
+                slow_usage_cpu=slow_usage_cpu[daemon],
                 scrape=statistics.median(scrapes[daemon]) * 1000,
                 start=statistics.median(starts[daemon]),
             )
@@ -129,7 +136,7 @@ def measure(daemons, plane, replicas, *, rounds, seconds):
         }
 
 
-def _start(daemon, plane, pods, stack):
+def started(daemon, plane, pods, stack):
     """The process, and the moment at which its first whole scrape arrived."""
     process = stack.enter_context(daemon.start(plane))
     if daemon.ready_path:

@@ -5,12 +5,13 @@ import itertools
 import random
 from typing import NamedTuple
 
-from tests.support import manifests
+from tests.support import autoscaling, manifests
 
 _SINCE = "2025-01-06T09:00:00Z"
 _CRON_MINUTE = 28_935_900  # the same moment, as a CronJob puts it in its Job's name
 _DAEMONS = ("kube-proxy", "cni-agent", "log-shipper")
-_POOLS = (("general", 32, 128), ("compute", 48, 96), ("memory", 32, 256), ("batch", 64, 256))
+POOLS = (("general", 32, 128), ("compute", 48, 96), ("memory", 32, 256), ("batch", 64, 256))
+ZONE, _HOST = "topology.kubernetes.io/zone", "kubernetes.io/hostname"
 _REPLICAS = (1, 2, 2, 3, 3, 3, 4, 5, 6, 8, 10, 12, 20, 30, 100)
 _PODS_PER_NAMESPACE = 150
 _CONDITIONS = ("PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled")
@@ -42,6 +43,11 @@ class Replica(NamedTuple):
         return f"{self.controller[1]}-{suffix}"
 
     @property
+    def has_device(self):
+        """One pod on each of the first nodes."""
+        return self.workload.name == _DAEMONS[-1] and self.number < 40
+
+    @property
     def labels(self):
         name = self.workload.name
         revision = "pod-template-hash" if self.workload.kind == "Deployment" else "controller-revision-hash"
@@ -61,6 +67,14 @@ def _digest(text):
 
 def node_name(number):
     return f"worker-{number:04}.eu-west-1.compute.example"
+
+
+def zone_of(name):
+    return f"eu-west-1{'abc'[int(name.split('.')[0].removeprefix('worker-')) % 3]}"
+
+
+def own_pods(workload):
+    return {"matchLabels": {"app.kubernetes.io/name": workload.name}}
 
 
 def replicas(nodes, pods):
@@ -84,17 +98,17 @@ def _endless_replicas(nodes, namespaces):
 
 
 def node(number):
-    pool, cores, gibibytes = _POOLS[number % len(_POOLS)]
+    pool, cores, gibibytes = POOLS[number % len(POOLS)]
     name = node_name(number)
     labels = {
-        "kubernetes.io/hostname": name,
+        _HOST: name,
         "kubernetes.io/arch": "amd64",
         "kubernetes.io/os": "linux",
         "eks.amazonaws.com/nodegroup": pool,
         "node.kubernetes.io/instance-type": f"{pool}.{cores // 4}xlarge",
         "topology.kubernetes.io/region": "eu-west-1",
-        "topology.kubernetes.io/zone": f"eu-west-1{'abc'[number % 3]}",
-    }
+        ZONE: zone_of(name),
+    } | ({autoscaling.KARPENTER: pool} if pool == "batch" else {})
     extra = {"ephemeral-storage": "200Gi", "hugepages-1Gi": "0", "hugepages-2Mi": "0"}
     manifest = manifests.node(name, cpu=str(cores), memory=f"{gibibytes}Gi", extra=extra, labels=labels)
     status = manifest["status"]
@@ -121,7 +135,9 @@ def pod(replica):
         owner=replica.controller,
         containers=containers,
         schedulerName="default-scheduler",
-        volumes=[{"name": "config", "configMap": {"name": workload.name}}],
+        volumes=[{"name": "config", "configMap": {"name": workload.name}}, *_claimed_volumes(replica)],
+        **_constraints(workload),
+        **(autoscaling.claiming(replica.name) if replica.has_device else {}),
     )
     manifest["metadata"]["annotations"] = {"checksum/config": _digest(workload.name)}
     manifest["status"] |= {
@@ -132,6 +148,26 @@ def pod(replica):
         "containerStatuses": [_container_status(replica, container) for container in containers],
     }
     return manifest
+
+
+def _claimed_volumes(replica):
+    claim = {"name": "data", "persistentVolumeClaim": {"claimName": f"data-{replica.name}"}}
+    return [claim] if replica.workload.kind == "StatefulSet" else []
+
+
+def _constraints(workload):
+    """For a third of the pods."""
+    own = {"labelSelector": own_pods(workload)}
+    spread = own | {"topologyKey": ZONE, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
+    required = "requiredDuringSchedulingIgnoredDuringExecution"
+    linux = {"matchExpressions": [{"key": "kubernetes.io/os", "operator": "In", "values": ["linux"]}]}
+    choices = [
+        {"topologySpreadConstraints": [spread]},
+        {"affinity": {"podAntiAffinity": {required: [own | {"topologyKey": _HOST}]}}},
+        {"affinity": {"nodeAffinity": {required: {"nodeSelectorTerms": [linux]}}}},
+    ]
+    number = int(_digest(workload.name), 16) % 8
+    return choices[number] if workload.kind != "DaemonSet" and number < len(choices) else {}
 
 
 def _image(name):

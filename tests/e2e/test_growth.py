@@ -10,6 +10,7 @@ from tests.cli.output import allocations
 from tests.support.autoscaling import (
     DRIVER,
     KARPENTER,
+    NODEPOOL_DEFINITION,
     autoscaler_status,
     claim,
     claim_template,
@@ -187,28 +188,6 @@ def test_partitions_have_no_total_and_an_extended_resource_counts_once(alpha, wa
     assert scrape.value("kubecap_cluster_uncounted", reason="overlapping_devices") == 3
 
 
-NODEPOOLS = {
-    "apiVersion": "apiextensions.k8s.io/v1",
-    "kind": "CustomResourceDefinition",
-    "metadata": {"name": "nodepools.karpenter.sh"},
-    "spec": {
-        "group": "karpenter.sh",
-        "scope": "Cluster",
-        "names": {"plural": "nodepools", "kind": "NodePool"},
-        "versions": [
-            {
-                "name": "v1",
-                "served": True,
-                "storage": True,
-                "schema": {
-                    "openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-                },
-            }
-        ],
-    },
-}
-
-
 def test_autoscalers_are_found_once_they_are_installed_and_read_alike_from_a_file(
     usual, watch, kubecap, tmp_path
 ):
@@ -217,7 +196,7 @@ def test_autoscalers_are_found_once_they_are_installed_and_read_alike_from_a_fil
     exporter.shows(
         "kubecap_source_skipped", 1, cluster="released", source="resourcequotas", reason="forbidden"
     )
-    usual.create(NODEPOOLS, node("k", cpu="8", labels={KARPENTER: "spot"}))
+    usual.create(NODEPOOL_DEFINITION, node("k", cpu="8", labels={KARPENTER: "spot"}))
     usual.create(node("aks-apps-1-vmss000000", labels={"kubernetes.azure.com/agentpool": "apps"}))
     usual.create(autoscaler_status(node_group("aks-apps-1-vmss", 1, 3), at=time.time()))
     eventually(lambda: usual.create(nodepool("spot", limits={"cpu": 30})) or True)

@@ -78,6 +78,10 @@ class MetricsApi:
         ]
         self.samples["pods"][namespace, name] = _sample(metadata, containers=usage)
 
+    def stamp(self):
+        """Tests give a pod usage at once, but a sample from its first second does not count."""
+        return timestamp(seconds_ago=-1)
+
     def listing(self, resource, namespace=None, selector=""):
         """The body of a list. Of selectors, it knows `a=b,c=d`."""
         wanted = dict(term.split("=") for term in selector.split(",") if term).items()
@@ -120,8 +124,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         status, body = self.server.api.answer(url.path, parse_qs(url.query).get("labelSelector", [""])[0])
-        # Tests give a pod usage at once, but a sample from its first second does not count.
-        body = body.replace(_encode(_NOW), _encode(timestamp(seconds_ago=-1)))
+        body = body.replace(_encode(_NOW), _encode(self.server.api.stamp()))
         self.send_response(status)
         if len(body) > _GZIP_FROM and "gzip" in self.headers.get("Accept-Encoding", ""):
             body = igzip.compress(body, 1)
