@@ -12,12 +12,13 @@ from exporter.capacity.estimates import PodUsage, end_of_period, peak_window, re
 from exporter.capacity.hpas import by_target, hpa_growth
 from exporter.capacity.nodes import NodeInfo, Totals, add_up, allocated, bare, where_known, with_usage
 from exporter.capacity.pools import Pool, pool_names
-from exporter.capacity.rollup import PodUsages, group
+from exporter.capacity.rollup import PodUsages
 from exporter.capacity.samples import SampleId, without_implausible
 from exporter.capacity.workloads import Namespace, PodTotals, Workload, measure, namespaces_of, workloads_of
 from exporter.config.settings import KARPENTER_POOL, Settings
 from exporter.config.values import matches_any
 from exporter.kube.kinds.table import HPAS
+from exporter.model.grouping import group
 from exporter.model.quantity import NOTHING, Amounts, total
 from exporter.model.records import Node, Pod
 from exporter.model.snapshot import Snapshot

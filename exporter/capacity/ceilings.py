@@ -7,11 +7,11 @@ from msgspec import Struct, structs
 from exporter.capacity.assessment import Assessment
 from exporter.capacity.node_groups import Match, NodeGroups, may_belong, node_groups
 from exporter.capacity.nodes import NodeInfo, left_over
-from exporter.capacity.rollup import group
 from exporter.config.settings import KARPENTER_POOL
 from exporter.config.values import matches_any
 from exporter.kube.kinds.nodepools import NODES, NodePool
 from exporter.kube.kinds.table import NODEPOOLS
+from exporter.model.grouping import group
 from exporter.model.quantity import CPU, MEMORY, NOTHING, Amounts, largest, total
 
 

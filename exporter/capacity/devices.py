@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import Struct, structs
 
 from exporter.capacity.nodes import Totals
-from exporter.capacity.rollup import group
 from exporter.kube.kinds import table
 from exporter.kube.kinds.device_classes import device_filter
 from exporter.kube.kinds.resource_claims import Claim
 from exporter.kube.kinds.resource_slices import Device, Slice
+from exporter.model.grouping import group
 from exporter.model.quantity import DRA, NOTHING, PODS, Amounts, total
 from exporter.model.records import Node, Pod, Template
 from exporter.model.snapshot import Snapshot

@@ -9,11 +9,11 @@ from typing import Literal
 from msgspec import Struct
 
 from exporter.capacity.nodes import NodeInfo
-from exporter.capacity.rollup import group
 from exporter.config.settings import Settings
 from exporter.config.values import matches_any
 from exporter.kube.kinds.autoscaler_status import NodeGroup
 from exporter.kube.kinds.table import AUTOSCALER_STATUS
+from exporter.model.grouping import group
 from exporter.model.snapshot import Snapshot
 
 _FRESH_SECONDS = 180

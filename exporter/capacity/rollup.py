@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from exporter.capacity.estimates import NO_PEAK, PodUsage
-from exporter.model.grouping import group as group  # noqa: PLC0414
 from exporter.model.quantity import CPU, MEMORY, NOTHING, PODS, Amounts, total, without
 from exporter.model.records import Pod
 

@@ -9,8 +9,9 @@ from msgspec import Struct, structs
 from exporter.capacity import rollup
 from exporter.capacity.estimates import PodUsage
 from exporter.capacity.hpas import HpaGrowth
-from exporter.capacity.rollup import PodUsages, group
+from exporter.capacity.rollup import PodUsages
 from exporter.config.settings import Settings
+from exporter.model.grouping import group
 from exporter.model.quantity import NOTHING, Amounts, total
 from exporter.model.records import Pod, Template
 from exporter.model.snapshot import Snapshot

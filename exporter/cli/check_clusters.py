@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 import click
 
+from exporter.capacity.assessment import Assessment, assess
+from exporter.capacity.cost import PRICED_KINDS, price_findings
 from exporter.cli.cluster_jobs import Jobs
 from exporter.cli.terminal import let_plugins_prompt, tell
 from exporter.config.settings import Settings
@@ -15,7 +17,8 @@ from exporter.kube.auth.credentials import check_offline
 from exporter.kube.http.client import Client
 from exporter.kube.http.errors import DENIED_ON_THE_WAY, ClusterError
 from exporter.kube.http.proxy import proxy_for
-from exporter.kube.kinds.table import KINDS, PODS
+from exporter.kube.kinds.table import KINDS, NODES, PODS
+from exporter.kube.sync.once import read_once
 from exporter.kube.sync.probe import Finding, probe
 from exporter.logs import printable
 from exporter.model.health import Problem, Reason
@@ -49,7 +52,8 @@ async def check_clusters(inventory: Inventory, settings: Settings, timing: Timin
     """Whether all is well."""
     let_plugins_prompt()
     await inventory.configure(settings)
-    checks = await Jobs(inventory, (), lambda cluster: _examine(cluster, settings, timing)).start()
+    priced: dict[str, Assessment] = {}
+    checks = await Jobs(inventory, (), lambda cluster: _examine(cluster, settings, timing, priced)).start()
     for problem in inventory.problems:
         _print("FAIL", f"discovery: {problem}")
     if not inventory.clusters:
@@ -62,15 +66,25 @@ async def check_clusters(inventory: Inventory, settings: Settings, timing: Timin
         for line in lines:
             _print(*line)
         well &= all(mark != "FAIL" for mark, _ in lines)
+    for finding in price_findings(
+        {each.name: priced[each.name] for each, _ in checks if each.name in priced}
+    ):
+        tell("Note", f"prices: {finding}")
     return well
 
 
-async def _examine(cluster: Cluster, settings: Settings, timing: Timing) -> list[_Line]:
+async def _examine(
+    cluster: Cluster, settings: Settings, timing: Timing, priced: dict[str, Assessment]
+) -> list[_Line]:
+    """A cluster with prices also has its nodes put in `priced`."""
+    scope = cluster.scope(settings)
     async with Client(cluster.access, cluster.name, timing) as client:
-        probes = await asyncio.gather(
-            *(probe(client, each) for each in cluster.scope(settings).requests(KINDS))
-        )
-    findings = [finding for each in probes for finding in each]
+        probes = await asyncio.gather(*(probe(client, each) for each in scope.requests(KINDS)))
+        findings = [finding for each in probes for finding in each]
+        if scope.settings.prices:
+            is_readable = not any(each.problem for each in findings if each.request.kind is NODES)
+            snapshot, _ = await read_once(client, scope.requests(PRICED_KINDS * is_readable), None)
+            priced[cluster.name] = assess(snapshot, scope.settings)
     first = findings[0].problem
     if first and first.reason in _NOT_REACHED:
         return [_line("reachable", first)]

@@ -46,7 +46,6 @@ async def read_cluster(
 ) -> ClusterRead:
     read = ClusterRead(scope)
     if not reads(scope):
-        read.note = f"left out, as only {', '.join(scope.namespaces)} may be read"
         return read
 
     async def fetch() -> Problem | None:

@@ -4,11 +4,9 @@ import asyncio
 import gc
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from exporter import logs
-from exporter.capacity.assessment import Assessment, assess
-from exporter.capacity.rollup import group
+from exporter.capacity.assessment import assess
 from exporter.cli.cluster_jobs import Jobs, unmatched
 from exporter.cli.options import Target
 from exporter.cli.read_cluster import ClusterRead, read_cluster
@@ -21,38 +19,9 @@ from exporter.discovery.inventory import Inventory
 from exporter.errors import InputError
 from exporter.files import saved
 from exporter.kube.kinds.scope import Requests, Scope
-from exporter.model.duplicates import find_duplicates
-from exporter.model.health import Problem
-from exporter.model.human import counted
-from exporter.model.snapshot import Snapshot
-from exporter.queries.query import Answer, Query, Result
+from exporter.queries.reading import Read, in_brief
 
 Reads = Callable[[Scope], Requests]
-
-
-class Read(Result):
-    """The clusters in order, with the notes and errors of reading them. A failed one has no known source."""
-
-    clusters: list[tuple[Scope, Assessment]]
-
-    def add(self, scope: Scope, snapshot: Snapshot, errors: Sequence[str]) -> None:
-        assessment = assess(snapshot, scope.settings)
-        self.clusters.append((scope, assessment))
-        self.errors += [f"{scope.cluster}: {error}" for error in errors]
-        if unreadable := len(snapshot.unreadable):
-            self.notes.append(f"{scope.cluster}: left out {counted(unreadable, 'unreadable object')}")
-        if dropped := assessment.history.dropped_in_all:
-            self.notes.append(f"{scope.cluster}: left out {counted(dropped, 'sample')} too large to be true")
-
-    def join(self, answer: Answer) -> Answer:
-        """The answer, with the notes and errors of the read before its own."""
-        answer.notes[:0], answer.errors[:0] = self.notes, self.errors
-        return answer
-
-
-def ask(target: Target, query: Query[Any, Answer], if_forbidden: tuple[str, ...] = ()) -> Answer:
-    read = read_clusters(target, query.reads, if_forbidden)
-    return read.join(query.answer(read.clusters))
 
 
 def read_clusters(target: Target, reads: Reads, if_forbidden: tuple[str, ...] = ()) -> Read:
@@ -67,9 +36,7 @@ def read_clusters(target: Target, reads: Reads, if_forbidden: tuple[str, ...] = 
     else:
         with target.selection.inventory() as inventory:
             run(_read_live(read, inventory, settings, target, reads, if_forbidden))
-    node_uids = {scope.cluster: each.snapshot.node_uids() for scope, each in read.clusters}
-    for name, first in find_duplicates(node_uids).items():
-        read.notes.append(f"{name} has the same nodes as {first}, so they count twice; drop one")
+    read.note_duplicates()
     return read
 
 
@@ -97,7 +64,8 @@ def _read_file(read: Read, scope: Scope, path: Path, reads: Reads) -> None:
     needed = dict.fromkeys(each.kind for each in requests if not each.optional)
     lacking = [kind.resource for kind in needed if kind.source not in snapshot.known]
     how = f"save `kubectl get {','.join(kind.resource for kind in needed)} -A -o json`"
-    read.add(scope, snapshot, [f"the file has no {' and no '.join(lacking)}; {how}"] if lacking else [])
+    errors = [f"the file has no {' and no '.join(lacking)}; {how}"] if lacking else []
+    read.add(scope, assess(snapshot, scope.settings), errors)
     namespaces = sorted({pod.template.namespace for pod in snapshot.pods})
     # Without -A, `kubectl cluster-info dump` takes kube-system too. A dump is known by its Events.
     with_system = "Event" in file.by_kind and "kube-system" in namespaces
@@ -133,11 +101,7 @@ async def _read_live(  # noqa: PLR0917 - one caller
         for each in outcomes:
             if each.note:
                 read.notes.append(f"{each.scope.cluster}: {each.note}")
-            if each.snapshot is not None:
-                read.add(each.scope, each.snapshot, _in_brief(each.problems))
-
-
-def _in_brief(problems: Sequence[Problem]) -> list[str]:
-    """One line for all the sources that failed alike, but one for each missing permission."""
-    alike = group(problems, lambda each: each if each.reason == "forbidden" else each.reason)
-    return [str(first) for first, *_ in alike.values()]
+            if each.snapshot is None:
+                read.leave_out(each.scope)
+            else:
+                read.add(each.scope, assess(each.snapshot, each.scope.settings), in_brief(each.problems))

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from exporter.open_files import raise_open_file_limit
+
 if TYPE_CHECKING:
     from exporter.config.loading import ConfigSource
     from exporter.discovery.inventory import Inventory
@@ -119,6 +121,7 @@ def selects_clusters(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def run(work: Coroutine[Any, Any, T]) -> T:
+    raise_open_file_limit()
     if sys.platform == "win32":
         import asyncio
 

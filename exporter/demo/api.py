@@ -26,10 +26,11 @@ VIEWS = web.AppKey("views", dict[str, tuple[list[Entry], int]])
 def application(world: World, token: str = "") -> web.Application:
     app = web.Application(middlewares=[_bearer(token)] if token else [])
     app[WORLD], app[VIEWS] = world, {}
-    app.router.add_get("/version", _version)
-    for path in ("/api", "/apis"):
+    # The official clients end these paths with a slash.
+    app.router.add_get("/version{_:/?}", _version)
+    for path in ("/api{_:/?}", "/apis{_:/?}"):
         app.router.add_get(path, _groups)
-    for path in ("/api/v1", "/apis/{group}/{version}"):
+    for path in ("/api/v1{_:/?}", "/apis/{group}/{version}{_:/?}"):
         app.router.add_get(path, _resources)
     for kind in KINDS:
         many, one = (_list_samples, _get_sample) if kind.follow == "usage" else (_list, _get)
@@ -63,7 +64,7 @@ def _served(request: web.Request) -> list[Kind[Any]]:
 
 async def _groups(request: web.Request) -> web.Response:
     """What kubectl reads first."""
-    if request.path.endswith("/api"):
+    if request.path.rstrip("/").endswith("/api"):
         return web.json_response(
             {"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": []}
         )
@@ -73,7 +74,7 @@ async def _groups(request: web.Request) -> web.Response:
 
 
 async def _resources(request: web.Request) -> web.Response:
-    kinds = [kind for kind in _served(request) if request.path.endswith(kind.api())]
+    kinds = [kind for kind in _served(request) if request.path.rstrip("/").endswith(kind.api())]
     if not kinds:
         raise web.HTTPNotFound
     rows = [

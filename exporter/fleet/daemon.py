@@ -6,13 +6,11 @@ from typing import Self
 
 from exporter.config.loading import ConfigSource, Fingerprint, fingerprint
 from exporter.config.settings import Settings
-from exporter.config.values import matches_any
 from exporter.discovery.inventory import Inventory
 from exporter.discovery.sharding import Shard
 from exporter.errors import InputError
+from exporter.fleet.config_warnings import config_warnings
 from exporter.fleet.fleet import Fleet
-from exporter.kube.kinds.table import KINDS
-from exporter.metrics.exposition import idle_globs
 from exporter.metrics.own import OwnState
 from exporter.tasks import crashed, now, spawn, woken
 from exporter.timing import DEFAULT_TIMING, Timing
@@ -114,11 +112,8 @@ class Daemon:
         return settings
 
     def _put_into_effect(self) -> None:
-        for glob in idle_globs(self.settings.drop):
-            log.warning("drop: %r matches no family", glob)
-        for glob in self.settings.skip_sources:
-            if not any(matches_any(kind.source, [glob]) for kind in KINDS if not kind.required):
-                log.warning("skip_sources: %r matches no optional source", glob)
+        for warning in config_warnings(self.settings):
+            log.warning("%s", warning)
         self._apply_clusters()
         self._inventory.follow(self._apply_clusters)
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from exporter.capacity.rollup import group
 from exporter.kube.kinds.table import KINDS
 from exporter.metrics import catalogue, own
 from exporter.metrics.family import Family
+from exporter.model.grouping import group
 
 _GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 

@@ -9,10 +9,10 @@ from msgspec import Meta, Struct
 
 from exporter.capacity import allocation
 from exporter.capacity.assessment import Assessment
-from exporter.capacity.rollup import group
 from exporter.config.settings import Detail
 from exporter.kube.kinds import table
 from exporter.kube.kinds.scope import Requests, Scope
+from exporter.model.grouping import group
 from exporter.queries import explore_rows as rows_of
 from exporter.queries.explore_rows import Row
 from exporter.queries.query import Query, Result

@@ -6,10 +6,10 @@ from typing import Literal
 from msgspec import Struct
 
 from exporter.capacity.assessment import Assessment
-from exporter.capacity.rollup import group
 from exporter.capacity.shares import shares_of
 from exporter.kube.kinds import table
 from exporter.kube.kinds.scope import Requests, Scope
+from exporter.model.grouping import group
 from exporter.queries.query import Query, Result
 
 _STEP = 2

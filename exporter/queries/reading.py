@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from exporter.capacity.assessment import Assessment
-from exporter.capacity.rollup import group
 from exporter.kube.kinds.scope import Scope
 from exporter.model.duplicates import find_duplicates
+from exporter.model.grouping import group
 from exporter.model.health import Problem
 from exporter.model.human import counted
 from exporter.queries.query import Answer, Result

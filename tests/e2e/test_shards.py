@@ -56,7 +56,13 @@ def series(*scrapes):
 def settled(exporter):
     for name in NAMES:
         eventually(lambda name=name: exporter.scrape().samples("kubecap_cluster_reclaimable", cluster=name))
-    return series(exporter.scrape())
+    return exporter
+
+
+def agree(first, second):
+    """Optional sources and simulations come in at their own pace."""
+    assert first == second
+    return True
 
 
 def test_three_shards_give_the_whole_fleet_and_each_contacts_only_its_own(serve_fleet, fleet):
@@ -65,7 +71,7 @@ def test_three_shards_give_the_whole_fleet_and_each_contacts_only_its_own(serve_
         f"kubecap-{n}": serve_fleet(f"kubecap-{n}", "--total-shards=3", f"--shard=kubecap-{n}")
         for n in range(3)
     }
-    eventually(lambda: series(*(shard.scrape() for shard in shards.values())), equals=whole)
+    eventually(lambda: agree(series(*(each.scrape() for each in shards.values())), series(whole.scrape())))
 
     for number, (token, shard) in enumerate(shards.items()):
         scrape = shard.scrape()
@@ -82,19 +88,18 @@ def test_three_shards_give_the_whole_fleet_and_each_contacts_only_its_own(serve_
 
 
 def test_prometheus_scrapes_each_cluster_as_its_own_target(serve_fleet, start_prometheus):
-    exporter = serve_fleet("whole")
-    whole = settled(exporter)
+    exporter = settled(serve_fleet("whole"))
     prometheus = start_prometheus(scrape_configs(exporter.address)).when("sum(up)", len(NAMES) + 1)
 
     assert prometheus.by("up", "cluster") == dict.fromkeys([*NAMES, ""], 1)
-    stored = [
-        (
-            labels.pop("__name__"),
-            sorted((k, v) for k, v in labels.items() if k not in {"job", "instance"}),
-            value,
+
+    def stored():
+        return sorted(
+            (name, sorted((k, v) for k, v in labels.items() if k not in {"job", "instance"}), value)
+            for labels, value in prometheus.query('{__name__=~"kubecap_.+", job="kubecap-clusters"}')
+            if (name := labels.pop("__name__")) not in TIMES
         )
-        for labels, value in prometheus.query('{__name__=~"kubecap_.+", job="kubecap-clusters"}')
-    ]
-    assert sorted(each for each in stored if each[0] not in TIMES) == whole
+
+    eventually(lambda: agree(stored(), series(exporter.scrape())))
     assert prometheus.by("kubecap_build_info", "job", "cluster") == {("kubecap", ""): 1}
     assert prometheus.query('{job="kubecap", cluster!=""}') == []

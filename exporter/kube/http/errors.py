@@ -1,5 +1,6 @@
 """The one exception that leaves this package. Libraries' own errors can hold tokens and passwords."""
 
+import errno
 import os
 import socket
 import ssl
@@ -147,4 +148,6 @@ def from_transport(error: Exception, action: str, address: str) -> ClusterError:
 def _describe(error: OSError) -> str:
     if isinstance(error, socket.gaierror):
         return "the name does not resolve"
+    if error.errno == errno.EMFILE:
+        return "kubecap has too many open files, and needs a higher `ulimit -n`"
     return os.strerror(error.errno).lower() if error.errno else "no connection"

@@ -1,12 +1,13 @@
 """Requests and answers."""
 
 import contextlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 
 import msgspec
 from aiohttp import web
 
 from exporter.fleet.daemon import Daemon
+from exporter.model.human import some_of
 from exporter.model.selectors import Selector, parse_selector
 from exporter.web.metrics_api import documents
 from exporter.web.metrics_api.documents import DISCOVERY, GROUP, GROUP_VERSION, KINDS, Document, Sampled
@@ -39,9 +40,13 @@ def routes(daemon: Daemon) -> list[web.RouteDef]:
         found = search.batches(list(answering.values()), query, daemon.settings)
         response = await _one(query, found) if query.name else web.StreamResponse()
         if missing := [name for name in reports if name not in answering]:
-            _warn(response, f"the {query.plural} of these clusters are missing: {_some_of(missing)}")
+            _warn(
+                response, f"the {query.plural} of these clusters are missing: {some_of(missing, _MOST_NAMED)}"
+            )
         if in_part := [name for name, report in answering.items() if not covers(report, query.namespace)]:
-            _warn(response, f"only some namespaces of these clusters are read: {_some_of(in_part)}")
+            _warn(
+                response, f"only some namespaces of these clusters are read: {some_of(in_part, _MOST_NAMED)}"
+            )
         if daemon.discovery_problems:
             _warn(response, "kubecap's discovery is not complete, so clusters may be missing")
         if not query.name:
@@ -86,7 +91,7 @@ async def _one(query: Query, batches: AsyncIterator[list[Sampled]]) -> web.Respo
         return _failure(404, f"{subject} not found")
     if len(found) > 1:
         return _failure(
-            409, f"{subject} is in several clusters: {_some_of([each.cluster for each in found])}"
+            409, f"{subject} is in several clusters: {some_of([each.cluster for each in found], _MOST_NAMED)}"
         )
     return _json(documents.typed(KINDS[query.plural], documents.item(found[0])))
 
@@ -110,11 +115,6 @@ def _warn(response: web.StreamResponse, text: str) -> None:
     """As kubectl prints it. Only printable ASCII is safe in a header and on a terminal."""
     quoted = text.encode("unicode_escape").decode().replace("\\", "\\\\").replace('"', '\\"')
     response.headers.add("Warning", f'299 - "{quoted}"')
-
-
-def _some_of(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
 
 
 def _failure(code: int, message: str) -> web.Response:

@@ -8,9 +8,9 @@ from typing import TypeVar
 from msgspec import Struct
 
 from exporter.capacity.estimates import PodUsage
-from exporter.capacity.rollup import group
 from exporter.config.settings import Settings
 from exporter.fleet.report import Report
+from exporter.model.grouping import group
 from exporter.model.selectors import Selector, matches
 from exporter.web.metrics_api.documents import Sampled
 
