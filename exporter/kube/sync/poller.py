@@ -19,6 +19,10 @@ Record = TypeVar("Record")
 
 _CLOCK_TOLERANCE = 5
 _TURN_SECONDS = 5
+_NODES_THAT_TELL = 8
+"""One node's sample can stand still while those of its pods are renewed."""
+_LONGEST_SKIP = 75
+"""metrics-server renews its samples every 60 s by default."""
 
 
 class Poller(Source[Record]):
@@ -44,14 +48,25 @@ class UsagePoller(Source[Sample]):
     """It has no loop of its own: the refresh asks for each poll."""
 
     _not_before = 0.0
+    _nodes_then: Store[Sample] | None = None
+    _listed_at = 0.0
 
     def __init__(self, cluster: str, request: ListRequest[Sample], changed: Callable[[], None]) -> None:
         super().__init__(cluster, request, changed)
         self._ahead: dict[str, tuple[int, int]] = {}
 
-    async def poll(self, client: Client) -> None:
-        """Does nothing while it is backing off."""
+    async def poll(self, client: Client, nodes: "UsagePoller | None" = None) -> None:
+        """Does nothing while it is backing off.
+
+        metrics-server renews all its samples at once. So while those of `nodes`, which have just been polled,
+        are the same as before the last list of this source, that list still holds.
+        """
         if now() < self._not_before:
+            return
+        of_nodes = nodes.store if nodes and nodes.up else None
+        is_same = of_nodes is self._nodes_then and len(of_nodes or ()) >= _NODES_THAT_TELL
+        if is_same and self.up and now() < self._listed_at + _LONGEST_SKIP:
+            self._note_success()
             return
         try:
             store, _ = await list_all(client, self.request)
@@ -59,7 +74,8 @@ class UsagePoller(Source[Sample]):
             self._not_before = now() + self._after_failure(error)
             return
         self._ahead = date_back(store, time.time() + client.clock_offset, self._ahead)
-        self.store, self._backoff.failures = store, 0
+        self.store = self.store if store == self.store else store
+        self._nodes_then, self._listed_at, self._backoff.failures = of_nodes, now(), 0
         self._note_success()
         self._go_up()
 

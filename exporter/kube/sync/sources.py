@@ -4,12 +4,14 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Callable, Coroutine, Sequence
+from functools import partial
 from typing import Any
 
 from exporter.kube.auth.cluster_config import ClusterConfig
 from exporter.kube.http.client import Client
 from exporter.kube.kinds.kind import ListRequest
 from exporter.kube.kinds.scope import Requests
+from exporter.kube.kinds.table import NODE_USAGE
 from exporter.kube.sync.poller import Poller, UsagePoller
 from exporter.kube.sync.reflector import Reflector
 from exporter.kube.sync.source import Source
@@ -17,6 +19,8 @@ from exporter.model.health import SourceStatus, Statuses
 from exporter.model.snapshot import Snapshot, snapshot_of
 from exporter.tasks import spawn
 from exporter.timing import Timing
+
+_WAIT_FOR_NODE_USAGE = 1
 
 
 class Sources:
@@ -51,10 +55,19 @@ class Sources:
     async def poll_usage(self, patience: float) -> None:
         """A poll that takes longer than `patience` goes on, and is not started twice."""
         pollers = [each for each in self._sources.values() if isinstance(each, UsagePoller)]
+        of_nodes = [each for each in pollers if each.request.kind is NODE_USAGE]
+        waited = min(patience / 2, _WAIT_FOR_NODE_USAGE)
+        is_current = of_nodes and await self._poll(of_nodes, None, waited)
+        of_pods = [each for each in pollers if each not in of_nodes]
+        await self._poll(of_pods, of_nodes[0] if is_current else None, patience - waited * (not is_current))
+
+    async def _poll(self, pollers: Sequence[UsagePoller], nodes: UsagePoller | None, patience: float) -> bool:
+        """Whether all are done."""
         for poller in pollers:
             if poller not in self._tasks or self._tasks[poller].done():
-                self._start(poller, poller.poll)
-        await asyncio.wait([self._tasks[poller] for poller in pollers], timeout=patience)
+                self._start(poller, partial(poller.poll, nodes=nodes))
+        _, pending = await asyncio.wait([self._tasks[poller] for poller in pollers], timeout=patience)
+        return not pending
 
     def retry_skipped(self) -> None:
         for source in self._sources.values():
