@@ -6,10 +6,9 @@ from msgspec import structs
 
 from exporter.capacity import rollup
 from exporter.capacity.ceilings import Ceiling
-from exporter.capacity.estimates import PodUsage
+from exporter.capacity.figures import PodUsage, PodUsages, figures_of
 from exporter.capacity.nodes import NodeInfo, Totals, left_over, where_known
 from exporter.capacity.nodes import add_up as nodes_add_up
-from exporter.capacity.rollup import PodUsages
 from exporter.model.quantity import DRA, NOTHING, SAMPLED, Amounts, nonzero
 from exporter.model.records import Sample
 from exporter.model.resources import PodResources
@@ -24,9 +23,7 @@ def of_pods(pods: PodUsages, wanted: Sequence[str], *, is_sampled: bool) -> Colu
     columns: Columns = {"requested": rollup.requests(pods), "limit": nonzero(rollup.limits(pods))}
     for column, formula in (("utilization", rollup.usage), ("idle", rollup.idle)):
         if is_sampled and column in wanted:
-            columns[column] = _or_unknown(
-                formula(pods), SAMPLED if any(each.overdue for each in pods) else ()
-            )
+            columns[column] = _or_unknown(formula(pods), SAMPLED if figures_of(pods).overdue else ())
     return columns
 
 
@@ -122,6 +119,9 @@ def by_container(pod: PodUsage) -> Iterator[tuple[str, PodUsage]]:
                     pod,
                     resources=resources,
                     sample=its,
+                    sampled=is_whole,
+                    cpu=its.cpu if its else 0,
+                    memory=its.memory if its else 0,
                     whole=is_whole,
                     overdue=pod.overdue and not is_whole,
                     warm=False,

@@ -8,13 +8,23 @@ from msgspec import Struct, structs
 
 from exporter.capacity.container_peaks import ContainerPeaks, as_seen_now, container_peaks, in_next_period
 from exporter.capacity.devices import Devices, charged, devices_of, totals_by_node, with_devices
-from exporter.capacity.estimates import PodUsage, end_of_period, peak_window, read_pods, with_new_window
+from exporter.capacity.estimates import end_of_period, peak_window, read_pods
+from exporter.capacity.figures import NOBODY, Members
 from exporter.capacity.hpas import by_target, hpa_growth
+from exporter.capacity.layout import Layout
 from exporter.capacity.nodes import NodeInfo, Totals, add_up, allocated, bare, where_known, with_usage
+from exporter.capacity.pod_table import PodTable
 from exporter.capacity.pools import Pool, pool_names
-from exporter.capacity.rollup import PodUsages
 from exporter.capacity.samples import SampleId, without_implausible
-from exporter.capacity.workloads import Namespace, PodTotals, Workload, measure, namespaces_of, workloads_of
+from exporter.capacity.workloads import (
+    Namespace,
+    PodTotals,
+    Workload,
+    measure,
+    namespaces_of,
+    with_unbound,
+    workloads_of,
+)
 from exporter.config.settings import KARPENTER_POOL, Settings
 from exporter.config.values import matches_any
 from exporter.kube.kinds.table import HPAS
@@ -31,7 +41,9 @@ _Allocations = Mapping[str, tuple[tuple[object, ...], Totals]]
 class History(Struct, frozen=True):
     """What one refresh hands to the next."""
 
-    usages: Mapping[str, PodUsage] = {}
+    table: PodTable | None = None
+    workloads: Sequence[Workload] = ()
+    layout_inputs: tuple[object, ...] = ()
     container_peaks: ContainerPeaks = {}
     window: float = 0
     period_end: float = 0
@@ -49,12 +61,12 @@ class Assessment(Struct, frozen=True, dict=True):
     snapshot: Snapshot
     """Without the samples that cannot be true."""
     settings: Settings
-    bound: PodUsages
-    """Every pod with a node, be that node unknown or excluded."""
+    table: PodTable
     unbound: Sequence[Pod]
     """Waiting or gated."""
     workloads: Sequence[Workload]
-    orphans: PodUsages
+    orphans: int
+    """Pods on a node that is unknown."""
     nodes: Sequence[NodeInfo]
     excluded: Sequence[Node]
     pools: Sequence[Pool]
@@ -64,6 +76,11 @@ class Assessment(Struct, frozen=True, dict=True):
     """Those of no one node, which count in `totals` only."""
     hpas_without_pods: int
     history: History
+
+    @cached_property
+    def bound(self) -> Members:
+        """Every pod with a node, be that node unknown or excluded."""
+        return self.table.everyone()
 
     @cached_property
     def waiting(self) -> list[Pod]:
@@ -82,13 +99,15 @@ class Assessment(Struct, frozen=True, dict=True):
 
     @cached_property
     def namespaces(self) -> list[Namespace]:
-        return namespaces_of(self.workloads, self.bound)
+        return namespaces_of(self.workloads)
 
     @cached_property
     def unbound_totals(self) -> PodTotals | None:
         """Of the whole cluster. None if a namespace could not be read."""
         return (
-            None if "pods" in self.snapshot.lost_namespaces else measure((), self.unbound, self.snapshot.now)
+            None
+            if "pods" in self.snapshot.lost_namespaces
+            else with_unbound(measure(()), self.unbound, self.snapshot.now)
         )
 
     def once(self, derive: Callable[["Assessment"], T]) -> T:
@@ -111,13 +130,17 @@ def assess(snapshot: Snapshot, settings: Settings, history: History = NO_HISTORY
     history = _brought_forward(history, snapshot.now, peak_window(settings))
     devices = devices_of(snapshot)
     pods = charged(snapshot.pods, devices, snapshot)
-    usages = read_pods(pods, snapshot, settings, history.usages)
-    bound = list(usages.values())
+    bound = [pod for pod in pods if pod.node]
+    layout_inputs = bound, settings, snapshot.objects.get("namespaces")
+    is_unchanged = layout_inputs == history.layout_inputs
+    layout = history.table.layout if history.table and is_unchanged else Layout(bound, snapshot, settings)
+    table = read_pods(layout, snapshot, settings, history.table)
     unbound, last_gated = _unbound(pods, snapshot.now, history.last_gated)
-    scaled = hpa_growth(snapshot, pods)
-    workloads = workloads_of(bound, unbound, settings, snapshot, scaled.values())
+    scaled = hpa_growth(snapshot, pods, [*layout.templates, *(pod.template for pod in unbound)])
+    by_workload = dict(zip(layout.workloads, table.grouped(layout.by_workload), strict=True))
+    workloads = workloads_of(by_workload, unbound, settings, snapshot, scaled.values(), history.workloads)
 
-    by_node = group(bound, lambda each: each.pod.node)
+    by_node = dict(zip(layout.nodes, table.grouped(layout.by_node), strict=True))
     pool_of = pool_names(snapshot.nodes, settings)
     counted = [node for node in snapshot.nodes if node.name in pool_of]
     allocations = _allocations(snapshot, counted, by_node, history.allocations)
@@ -125,7 +148,7 @@ def assess(snapshot: Snapshot, settings: Settings, history: History = NO_HISTORY
     reclaim = settings.reclaim if snapshot.known >= {"pod_usage", "node_usage"} else None
 
     def node_info(node: Node) -> NodeInfo:
-        its_pods, sample = by_node.get(node.name, ()), snapshot.node_samples.get(node.name)
+        its_pods, sample = by_node.get(node.name, NOBODY), snapshot.node_samples.get(node.name)
         fresh = sample if sample and snapshot.now - sample.time <= settings.stale_after else None
         totals = with_usage(allocations[node.name][1], node, fresh, its_pods, reclaim)
         if node.name in devices_on:
@@ -145,15 +168,22 @@ def assess(snapshot: Snapshot, settings: Settings, history: History = NO_HISTORY
         dropped_in_all=history.dropped_in_all + len(dropped - history.dropped),
     )
     if "pods" in snapshot.known:  # or else the peaks wait for the pods to come back
-        peaks = container_peaks(workloads, history.container_peaks)
-        history = structs.replace(history, usages=usages, last_gated=last_gated, container_peaks=peaks)
+        peaks = container_peaks(table, history.container_peaks)
+        history = structs.replace(
+            history,
+            table=table,
+            workloads=workloads,
+            layout_inputs=layout_inputs,
+            last_gated=last_gated,
+            container_peaks=peaks,
+        )
     return Assessment(
         snapshot,
         settings,
-        bound,
+        table,
         unbound,
         workloads,
-        orphans=[each for name in unknown for each in by_node[name]],
+        orphans=sum(len(by_node[name]) for name in unknown),
         nodes=nodes,
         excluded=[node for node in snapshot.nodes if node.name not in pool_of],
         pools=[_pool(name, members, sums[name], settings) for name, members in by_pool.items()],
@@ -166,14 +196,12 @@ def assess(snapshot: Snapshot, settings: Settings, history: History = NO_HISTORY
 
 
 def _brought_forward(history: History, now: float, window: float) -> History:
-    usages, peaks, period_end = history.usages, history.container_peaks, end_of_period(now, window)
+    peaks, period_end = history.container_peaks, end_of_period(now, window)
     if window != history.window:
-        usages, peaks = with_new_window(usages, now, window), as_seen_now(peaks)
+        peaks = as_seen_now(peaks)
     elif period_end != history.period_end:
         peaks = in_next_period(peaks) if history.period_end > now - window else {}
-    return structs.replace(
-        history, usages=usages, container_peaks=peaks, window=window, period_end=period_end
-    )
+    return structs.replace(history, container_peaks=peaks, window=window, period_end=period_end)
 
 
 def _unbound(
@@ -192,15 +220,15 @@ def _unbound(
 
 
 def _allocations(
-    snapshot: Snapshot, nodes: Sequence[Node], by_node: Mapping[str, PodUsages], earlier: _Allocations
+    snapshot: Snapshot, nodes: Sequence[Node], by_node: Mapping[str, Members], earlier: _Allocations
 ) -> _Allocations:
     """Even on a busy cluster, most nodes hold the same pods as at the last refresh."""
     with_unreadable_pods = {each.node for each in snapshot.unreadable}
     knows_pods = "pods" in snapshot.known
     allocations = {}
     for node in nodes:
-        pods, all_readable = by_node.get(node.name, ()), node.name not in with_unreadable_pods
-        inputs = (node, knows_pods, all_readable, [each.pod for each in pods])
+        pods, all_readable = by_node.get(node.name, NOBODY).templates, node.name not in with_unreadable_pods
+        inputs = (node, knows_pods, all_readable, pods)
         known = earlier.get(node.name)
         if known is None or known[0] != inputs:
             known = inputs, allocated(node, pods, all_readable=all_readable) if knows_pods else bare(node)

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from exporter.capacity import rollup
 from exporter.capacity.assessment import Assessment
-from exporter.capacity.estimates import PodUsage
+from exporter.capacity.figures import PodUsage
 from exporter.capacity.nodes import NodeInfo
 from exporter.config.settings import Balance, MaxEvictions
 from exporter.model.quantity import CPU, MEMORY, MILLICORE, PODS, Amounts, total

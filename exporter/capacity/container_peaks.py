@@ -1,12 +1,15 @@
 """The peak of each container of each workload, across its pods."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from itertools import chain
 
+import numpy as np
 from msgspec import Struct
 
-from exporter.capacity.estimates import NO_PEAK
-from exporter.capacity.rollup import PodUsages
-from exporter.capacity.workloads import Workload, WorkloadKey
+from exporter.capacity.columns import Groups, exact, numbered
+from exporter.capacity.figures import NO_PEAK
+from exporter.capacity.pod_table import PodTable
+from exporter.capacity.workloads import WorkloadKey
 
 
 class ContainerPeak(Struct, frozen=True, gc=False):
@@ -43,31 +46,40 @@ def as_seen_now(peaks: ContainerPeaks) -> ContainerPeaks:
     }
 
 
-def container_peaks(workloads: Iterable[Workload], earlier: ContainerPeaks) -> ContainerPeaks:
-    return {each.key: _of_workload(each.pods, earlier.get(each.key, {})) for each in workloads}
-
-
-def _of_workload(pods: PodUsages, earlier: Mapping[str, ContainerPeak]) -> dict[str, ContainerPeak]:
-    cpus: dict[str, int] = {}
-    memories: dict[str, int] = {}
-    for each in pods:
-        for name, cpu, memory in each.sample.containers if each.sample else ():
-            if cpu > cpus.get(name, NO_PEAK):
-                cpus[name] = cpu
-            if memory > memories.get(name, NO_PEAK):
-                memories[name] = memory
-    peaks = {}
-    # By the spec, since a sample can also name the pause container, or one for debugging.
-    for name in dict.fromkeys(
-        c.name for resources in dict.fromkeys([e.resources for e in pods]) for c in resources.containers
+def container_peaks(table: PodTable, earlier: ContainerPeaks) -> ContainerPeaks:
+    layout, highest, peaks = table.layout, _highest(table), {}
+    for number, (key, templates) in enumerate(
+        zip(layout.workloads, layout.by_workload.templates, strict=True)
     ):
-        last, cpu, memory = earlier.get(name, _NONE), cpus.get(name, NO_PEAK), memories.get(name, NO_PEAK)
-        if max(cpu, last.cpu) != NO_PEAK:
-            peaks[name] = ContainerPeak(
-                cpu,
-                max(cpu, last.period_cpu),
-                max(memory, last.period_memory),
-                max(cpu, last.cpu),
-                max(memory, last.memory),
-            )
+        its, before = {}, earlier.get(key, {})
+        # By the spec, since a sample can also name the pause container, or one for debugging.
+        for name in dict.fromkeys(
+            [c.name for each in dict.fromkeys(templates) for c in each.resources.containers]
+        ):
+            last, (cpu, memory) = before.get(name, _NONE), highest.get((number, name), (NO_PEAK, NO_PEAK))
+            if max(cpu, last.cpu) != NO_PEAK:
+                period = max(cpu, last.period_cpu), max(memory, last.period_memory)
+                its[name] = ContainerPeak(cpu, *period, max(cpu, last.cpu), max(memory, last.memory))
+        peaks[key] = its
     return peaks
+
+
+def _highest(table: PodTable) -> dict[tuple[int, str], tuple[int, int]]:
+    """Of the current samples, by the workload's number and the container's name."""
+    samples, workload_of = table.samples, table.layout.workload_of
+    # A sample of one container has only the pod's amounts, and one of several has their parts.
+    covered, covers_of = numbered([each.covers for each in samples])
+    counts = np.array([len(each or ()) for each in covered], np.intp)[covers_of]
+    alone, several = np.flatnonzero(counts == 1), np.flatnonzero(counts > 1)
+    of_each = [samples[row].parts for row in several.tolist()]
+    parts = list(chain.from_iterable(of_each))
+    names, name_of = numbered([*(min(each or [""]) for each in covered), *(part[0] for part in parts)])
+
+    workloads = np.concatenate([workload_of[alone], np.repeat(workload_of[several], list(map(len, of_each)))])
+    containers = np.concatenate([name_of[covers_of[alone]], name_of[len(covered) :]])
+    amounts = np.hstack([table.used[:, alone], exact([[p[1] for p in parts], [p[2] for p in parts]])])
+    groups = Groups(workloads * len(names) + containers)
+    return {
+        (number // len(names), names[number % len(names)]): (cpu, memory)
+        for number, cpu, memory in zip(groups.numbers, *groups.maxima(amounts), strict=True)
+    }

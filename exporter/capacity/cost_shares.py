@@ -4,21 +4,31 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
+from exporter.capacity import rollup
 from exporter.capacity.assessment import Assessment
+from exporter.capacity.columns import numbered
 from exporter.capacity.cost import Costs, Tariff, tariffs
+from exporter.capacity.figures import Figures, Members, PodUsages
 from exporter.capacity.nodes import NodeInfo
-from exporter.capacity.rollup import PodUsages
 from exporter.capacity.workloads import WorkloadKey
 from exporter.model.quantity import CPU, MEMORY, NOTHING, total
+
+
+class UnitPrices(Struct, frozen=True, gc=False):
+    """What a node's pods pay for a nanocore, a byte and each kind of device."""
+
+    cpu: int
+    memory: int
+    devices: tuple[tuple[str, int], ...]
 
 
 class NodeCost(Struct, frozen=True, gc=False):
     shares: Costs
     unallocated: Costs
-    cpu_price: int
-    """What its pods pay for a nanocore, and likewise below."""
-    memory_price: int
-    device_prices: Costs
+    prices: UnitPrices
+
+
+_Payer = tuple[UnitPrices | None, Figures, Iterable[rollup.Sized]]
 
 
 class Charge(Struct, frozen=True, gc=False):
@@ -40,8 +50,16 @@ def node_costs(assessment: Assessment) -> dict[str, NodeCost]:
 
 
 def workload_charges(assessment: Assessment) -> dict[WorkloadKey, Charge]:
-    nodes = assessment.once(node_costs)
-    return {each.key: charge(each.pods, nodes) for each in assessment.workloads}
+    """The pods of a workload that pay the same prices are charged together."""
+    table, nodes = assessment.table, assessment.once(node_costs)
+    layout = table.layout
+    prices, prices_of = numbered([nodes[name].prices if name in nodes else None for name in layout.nodes])
+    groups = layout.grouped(layout.workload_of * len(prices) + prices_of[layout.node_of])
+    payers: dict[WorkloadKey, list[_Payer]] = {each.key: [] for each in assessment.workloads}
+    for number, pods in zip(groups.numbers, table.grouped(groups), strict=True):
+        workload, price = divmod(number, len(prices))
+        payers[layout.workloads[workload]].append((prices[price], pods.figures, pods.templates))
+    return {key: _charge(its) for key, its in payers.items()}
 
 
 def namespace_charges(assessment: Assessment) -> dict[str, Charge]:
@@ -59,41 +77,39 @@ def of_nodes(assessment: Assessment, nodes: Iterable[NodeInfo], *, unallocated: 
     return total([each.unallocated if unallocated else each.shares for each in priced])
 
 
-def _node_cost(tariff: Tariff, pods: PodUsages) -> NodeCost:
-    cpu = memory = 0
-    for each in pods:
-        requests, sample = each.resources.requests, each.sample
-        its_cpu, its_memory = requests[CPU], requests[MEMORY]
-        cpu += sample.cpu if sample and sample.cpu > its_cpu else its_cpu
-        memory += sample.memory if sample and sample.memory > its_memory else its_memory
-    demand = {CPU: cpu, MEMORY: memory}
+def _node_cost(tariff: Tariff, pods: Members) -> NodeCost:
+    demand = {CPU: pods.figures.held_cpu, MEMORY: pods.figures.held_memory}
     prices, unallocated = {}, {}
     for resource, share in tariff.shares.items():
         if (amount := demand.get(resource)) is None:
-            amount = sum([each.resources.requests.get(resource, 0) for each in pods])
+            amount = rollup.requests(pods.templates).get(resource, 0)
         prices[resource] = tariff.unit_price(resource, amount)
         unallocated[resource] = share - amount * prices[resource]
-    return NodeCost(tariff.shares, unallocated, prices.pop(CPU), prices.pop(MEMORY), prices)
+    return NodeCost(
+        tariff.shares, unallocated, UnitPrices(prices.pop(CPU), prices.pop(MEMORY), (*prices.items(),))
+    )
 
 
 def charge(pods: PodUsages, nodes: Mapping[str, NodeCost]) -> Charge:
+    return _charge([(nodes[each.pod.node].prices, each, (each,)) for each in pods if each.pod.node in nodes])
+
+
+def _charge(payers: Iterable[_Payer]) -> Charge:
     """A pod pays for the larger of its request and its usage."""
     cpu = memory = idle_cpu = idle_memory = 0
     devices: dict[str, int] = {}
     is_priced = False
-    # This runs for each pod at each refresh, where a conditional costs far less than a call of `max`.
-    for each in pods:
-        if (node := nodes.get(each.pod.node)) is None:
+    for prices, figures, sizes in payers:
+        if prices is None:
             continue
-        is_priced, requests, sample = True, each.resources.requests, each.sample
-        its_cpu, its_memory = requests[CPU], requests[MEMORY]
-        cpu += node.cpu_price * (sample.cpu if sample and sample.cpu > its_cpu else its_cpu)
-        memory += node.memory_price * (sample.memory if sample and sample.memory > its_memory else its_memory)
-        idle_cpu += node.cpu_price * each.idle_cpu
-        idle_memory += node.memory_price * each.idle_memory
-        if node.device_prices:
-            for device in node.device_prices.keys() & requests.keys():
-                devices[device] = devices.get(device, 0) + node.device_prices[device] * requests[device]
+        is_priced = True
+        cpu += prices.cpu * figures.held_cpu
+        memory += prices.memory * figures.held_memory
+        idle_cpu += prices.cpu * figures.idle_cpu
+        idle_memory += prices.memory * figures.idle_memory
+        for device, price in prices.devices:
+            if count := rollup.requests(sizes).get(device):
+                devices[device] = devices.get(device, 0) + price * count
     if not is_priced:
         return Charge()
     return Charge({CPU: cpu, MEMORY: memory, **devices}, {CPU: idle_cpu, MEMORY: idle_memory})

@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from exporter.capacity import rollup
 from exporter.capacity.assessment import Assessment
 from exporter.capacity.ceilings import ceilings
 from exporter.model.quantity import CPU, MEMORY, PODS, Amounts, nonzero
@@ -11,7 +10,7 @@ MOST_RESOURCES = 64
 
 
 def unsampled_pods(assessment: Assessment) -> int:
-    return rollup.unsampled(assessment.bound)
+    return sum([each.pods.figures.unsampled for each in assessment.workloads])
 
 
 def unsampled_nodes(assessment: Assessment) -> int:

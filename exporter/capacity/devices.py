@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from msgspec import Struct, structs
 
@@ -153,18 +154,22 @@ def charged(pods: Sequence[Pod], devices: Devices, snapshot: Snapshot) -> Sequen
         elif not pod.node and claim not in seen:
             seen.add(claim)
             asked.setdefault(pod.key, Counter()).update(_wanted(claim, devices, snapshot))
-    templates: dict[object, Template] = {}
 
     def with_requests(pod: Pod, more: Amounts) -> Pod:
-        key, resources = (pod.template, *more.items()), pod.template.resources
-        if key not in templates:
-            resources = structs.replace(resources, requests={**resources.requests, **more})
-            templates[key] = structs.replace(pod.template, resources=resources)
-        return structs.replace(pod, template=templates[key])
+        return structs.replace(pod, template=_asking_also(pod.template, (*more.items(),)))
 
     return (
-        [with_requests(pod, asked[pod.key]) if asked.get(pod.key) else pod for pod in pods] if asked else pods
+        [with_requests(pod, asked[pod.key]) if pod.claims and asked.get(pod.key) else pod for pod in pods]
+        if asked
+        else pods
     )
+
+
+@lru_cache(maxsize=4096)
+def _asking_also(template: Template, more: tuple[tuple[str, int], ...]) -> Template:
+    """Replicas share it, and so do refreshes."""
+    resources = structs.replace(template.resources, requests={**template.resources.requests, **dict(more)})
+    return structs.replace(template, resources=resources)
 
 
 def _claims(pods: Sequence[Pod], snapshot: Snapshot) -> Iterator[tuple[Pod, Claim]]:

@@ -1,47 +1,27 @@
-"""Joins each bound pod to its sample, follows its peak, and estimates what it needs."""
+"""Joins each bound pod to its sample, follows its peak, and estimates what it needs.
+
+Each array has an item for each pod. Those of amounts have two lines, for cpu and for memory.
+"""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from itertools import repeat
 
-from msgspec import Struct, structs
+import numpy as np
 
+from exporter.capacity.columns import Column, exact
+from exporter.capacity.figures import NO_PEAK
 from exporter.capacity.hpas import utilization_targets
+from exporter.capacity.layout import Layout
+from exporter.capacity.pod_table import PodTable
 from exporter.config.settings import Settings
-from exporter.model.quantity import CPU, MEMORY
-from exporter.model.records import Pod, Sample, Template
-from exporter.model.resources import PodResources
+from exporter.model.quantity import SAMPLED, percent_of
+from exporter.model.records import Sample
 from exporter.model.snapshot import Snapshot
 
-NO_PEAK = -1
 FIRST_SAMPLE_SECONDS = 180
 """metrics-server needs two scrapes of a new container, which can be a minute apart."""
-_WHOLE = 10_000  # percentages are applied in hundredths, so that amounts stay integers
 
-
-class PodUsage(Struct, frozen=True, gc=False):
-    """A bound pod, and what its samples say. It is flat, as each nested object costs a cache miss."""
-
-    pod: Pod
-    resources: PodResources
-    sample: Sample | None
-    """The latest, while it is fresh."""
-    whole: bool
-    """The sample has every running container."""
-    overdue: bool
-    """It has no whole sample, though it has run for long enough on a node that is Ready."""
-    warm: bool
-    """There is a sample, and there have been for `warm_up`."""
-    sampled_since: float
-    period_end: float
-    """Time is cut into periods of one `window`. A peak spans this period and the one before."""
-    period_cpu: int
-    period_memory: int
-    peak_cpu: int
-    peak_memory: int
-    estimate_cpu: int
-    estimate_memory: int
-    idle_cpu: int
-    idle_memory: int
+_NO_SAMPLE = Sample(-(2**62), 0, 0)
 
 
 def peak_window(settings: Settings) -> float:
@@ -49,99 +29,89 @@ def peak_window(settings: Settings) -> float:
     return max(settings.reclaim.window, 2 * settings.interval)
 
 
-def with_new_window(history: Mapping[str, PodUsage], now: float, window: float) -> dict[str, PodUsage]:
-    """Each peak as if it had been seen just now, since the old periods mean nothing any more."""
-    end = end_of_period(now, window)
-    return {
-        key: structs.replace(last, period_end=end, period_cpu=last.peak_cpu, period_memory=last.peak_memory)
-        for key, last in history.items()
-    }
-
-
 def end_of_period(now: float, window: float) -> float:
     return (now // window + 1) * window
 
 
-def read_pods(
-    pods: Sequence[Pod], snapshot: Snapshot, settings: Settings, history: Mapping[str, PodUsage]
-) -> dict[str, PodUsage]:
-    """By pod key. What one refresh gives is the `history` of the next."""
-    bound = [pod for pod in pods if pod.node]
-    keys = [pod.key for pod in bound]
-    # Looked up all together, so that the processor can overlap the cache misses of a large cluster.
-    found = zip(bound, list(map(snapshot.pod_samples.get, keys)), list(map(history.get, keys)), strict=True)
-    read = _reader(snapshot, settings, utilization_targets(snapshot, bound))
-    return dict(zip(keys, [read(pod, sample, last) for pod, sample, last in found], strict=True))
+def read_pods(layout: Layout, snapshot: Snapshot, settings: Settings, earlier: PodTable | None) -> PodTable:
+    now, window, reclaim = snapshot.now, peak_window(settings), settings.reclaim
+    before = layout.rows_in(earlier.layout) if earlier else np.full(len(layout.pods), -1)
+    samples, sampled = _samples(layout, snapshot, settings, earlier, before)
+    used = exact([[each.cpu for each in samples], [each.memory for each in samples]])
+    whole = sampled & _cover_their_pods(layout, samples)
+    unsampled = ~whole & np.array([bool(each.running) for each in layout.templates], bool)[layout.template_of]
+
+    period, peak, since = _remembered(earlier, before, now, window)
+    news = np.where(sampled, used, NO_PEAK)
+    period, peak = np.maximum(period, news), np.maximum(peak, news)
+    warm = sampled & (since <= now - reclaim.warm_up)
+
+    requested = exact([[each.resources.requests[r] for each in layout.templates] for r in SAMPLED])
+    requested = requested[:, layout.template_of]
+    estimate = percent_of(peak, 100 + reclaim.margin_percent)
+    estimate = np.where(warm & whole, estimate, np.maximum(estimate, requested))
+    idle = np.maximum(requested - np.maximum(estimate, _under_targets(peak, layout, snapshot)), 0)
+
+    overdue = _overdue(unsampled, layout, snapshot)
+    amounts = (used, used * whole, estimate, idle, np.maximum(used, requested), peak)
+    figures = np.vstack([sampled, whole, unsampled, overdue, warm, *amounts])
+    return PodTable(layout, samples, figures, since, window, end_of_period(now, window), period)
 
 
-def _reader(  # noqa: C901 - one flat loop, for speed
-    snapshot: Snapshot, settings: Settings, targets: Mapping[Template, tuple[int, int]]
-) -> Callable[[Pod, Sample | None, PodUsage | None], PodUsage]:
-    now = snapshot.now
-    window = peak_window(settings)
-    period_end, forgotten_until = end_of_period(now, window), now - window
-    due_since = now - FIRST_SAMPLE_SECONDS
-    silent_nodes = {node.name for node in snapshot.nodes if node.state == "not_ready"}
+def _samples(
+    layout: Layout, snapshot: Snapshot, settings: Settings, earlier: PodTable | None, before: Column
+) -> tuple[list[Sample], Column]:
+    """Each pod's fresh sample, and whether it has one."""
     # With the source gone, no earlier sample may stand in.
-    fresh_since = now - settings.stale_after if "pod_usage" in snapshot.known else math.inf
-    warm_since = now - settings.reclaim.warm_up
-    scale = _WHOLE + round(settings.reclaim.margin_percent * 100)
-
-    # This runs for each pod at each refresh, where a conditional costs far less than a call of `max`.
-    def read(pod: Pod, sample: Sample | None, last: PodUsage | None) -> PodUsage:
-        template = pod.template
-        # Names are reused, so either may be of a pod that is gone. No pod is sampled in its first second.
-        if last and last.pod is not pod and last.pod.uid != pod.uid:
-            last = None
-        if not sample or sample.time <= pod.created:
-            sample = last.sample if last and template.running else None
-
-        period_cpu = period_memory = peak_cpu = peak_memory = NO_PEAK
-        if last and last.period_end == period_end:
-            period_cpu, period_memory = last.period_cpu, last.period_memory
-            peak_cpu, peak_memory = last.peak_cpu, last.peak_memory
-        elif last and last.period_end > forgotten_until:
-            peak_cpu, peak_memory = last.period_cpu, last.period_memory
-        since = last.sampled_since if last and peak_cpu != NO_PEAK else now
-
-        if sample and sample.time >= fresh_since:
-            whole, warm = sample.covers is None or template.running <= sample.covers, since <= warm_since
-            if sample.cpu > period_cpu:
-                period_cpu = sample.cpu
-                peak_cpu = period_cpu if period_cpu > peak_cpu else peak_cpu
-            if sample.memory > period_memory:
-                period_memory = sample.memory
-                peak_memory = period_memory if period_memory > peak_memory else peak_memory
-        else:
-            sample, whole, warm = None, False, False
-
-        overdue = (
-            not whole and bool(template.running) and pod.started < due_since and pod.node not in silent_nodes
-        )
-        resources = template.resources
-        requested_cpu, requested_memory = resources.requests[CPU], resources.requests[MEMORY]
-        cpu, memory = peak_cpu * scale // _WHOLE, peak_memory * scale // _WHOLE
-        if not (warm and whole):
-            cpu = cpu if cpu > requested_cpu else requested_cpu
-            memory = memory if memory > requested_memory else requested_memory
-        needs_cpu, needs_memory = cpu, memory
-        if percents := targets.get(template):
-            needs_cpu = _under_target(cpu, peak_cpu, percents[0])
-            needs_memory = _under_target(memory, peak_memory, percents[1])
-        idle_cpu = requested_cpu - needs_cpu if requested_cpu > needs_cpu else 0
-        idle_memory = requested_memory - needs_memory if requested_memory > needs_memory else 0
-        return PodUsage(
-            pod, resources, sample, whole, overdue, warm, since, period_end,
-            period_cpu, period_memory, peak_cpu, peak_memory, cpu, memory, idle_cpu, idle_memory,
-        )  # fmt: skip
-
-    return read
+    fresh_since = snapshot.now - settings.stale_after if "pod_usage" in snapshot.known else math.inf
+    samples = list(map(snapshot.pod_samples.get, layout.keys, repeat(_NO_SAMPLE)))
+    times = np.array([each.time for each in samples], np.int64)
+    # Names are reused, so a sample may be of a pod that is gone. No pod is sampled in its first second.
+    is_its_own = times > layout.created
+    sampled = is_its_own & (times >= fresh_since)
+    for row in np.flatnonzero(~sampled).tolist():
+        samples[row] = _NO_SAMPLE
+        if earlier and before[row] >= 0 and not is_its_own[row] and layout.pods[row].template.running:
+            last = earlier.samples[before[row]]
+            if last.time >= fresh_since:
+                samples[row], sampled[row] = last, True
+    return samples, sampled
 
 
-def _under_target(estimate: int, peak: int, percent: int) -> int:
-    """With a request any smaller, an HPA would add replicas."""
-    return max(estimate, -(-peak * 100 // percent)) if percent else estimate
+def _cover_their_pods(layout: Layout, samples: list[Sample]) -> Column:
+    pairs = zip(layout.pods, samples, strict=True)
+    return np.array([each.covers is None or pod.template.running <= each.covers for pod, each in pairs], bool)
 
 
-def percent_of(amount: int, percent: float) -> int:
-    return amount * round(percent * 100) // _WHOLE
+def _remembered(
+    earlier: PodTable | None, before: Column, now: float, window: float
+) -> tuple[Column, Column, Column]:
+    """The highest samples of this period, those of this and the last, and since when there have been any."""
+    none = np.full((len(SAMPLED), len(before)), NO_PEAK)
+    is_forgotten = earlier and earlier.window == window and earlier.period_end <= now - window
+    if earlier is None or is_forgotten or not earlier.layout.pods:
+        return none, none, np.full(len(before), now)
+    period, peak = (
+        np.where(before >= 0, each[:, before], NO_PEAK) for each in (earlier.period_peaks, earlier.peaks)
+    )
+    if earlier.window != window:  # the old periods mean nothing any more
+        period = peak
+    elif earlier.period_end != end_of_period(now, window):
+        period, peak = none, period
+    return period, peak, np.where(peak[0] != NO_PEAK, earlier.sampled_since[before], now)
+
+
+def _under_targets(peak: Column, layout: Layout, snapshot: Snapshot) -> Column:
+    """With a request any smaller, an HPA would add replicas. 0 where none has a target."""
+    targets = utilization_targets(snapshot, layout.templates)
+    percents = exact([[targets.get(each, (0, 0))[line] for each in layout.templates] for line in (0, 1)])
+    percents = percents[:, layout.template_of]
+    return np.where(percents > 0, -(-peak * 100 // np.maximum(percents, 1)), 0)
+
+
+def _overdue(unsampled: Column, layout: Layout, snapshot: Snapshot) -> Column:
+    silent = {node.name for node in snapshot.nodes if node.state == "not_ready"}
+    due_since, overdue = snapshot.now - FIRST_SAMPLE_SECONDS, unsampled.copy()
+    pods = [layout.pods[row] for row in np.flatnonzero(unsampled).tolist()]
+    overdue[unsampled] = [pod.started < due_since and pod.node not in silent for pod in pods]
+    return overdue

@@ -36,7 +36,7 @@ def by_target(snapshot: Snapshot) -> dict[Target, list[Hpa]]:
     return group(hpas, lambda each: (each.namespace, each.target_kind, each.target_name))
 
 
-def utilization_targets(snapshot: Snapshot, pods: Iterable[Pod]) -> dict[Template, tuple[int, int]]:
+def utilization_targets(snapshot: Snapshot, templates: Iterable[Template]) -> dict[Template, tuple[int, int]]:
     """The lowest percent for cpu and for memory, or 0. A container's target stands for its whole pod."""
     hpas = by_target(snapshot)
 
@@ -45,18 +45,19 @@ def utilization_targets(snapshot: Snapshot, pods: Iterable[Pod]) -> dict[Templat
 
     return {
         template: (lowest(found, CPU), lowest(found, MEMORY))
-        for template in ({pod.template for pod in pods} if hpas else ())
+        for template in (templates if hpas else ())
         if (found := hpas.get(target_of(template)))
     }
 
 
-def hpa_growth(snapshot: Snapshot, pods: Iterable[Pod]) -> Mapping[Target, HpaGrowth]:
+def hpa_growth(
+    snapshot: Snapshot, pods: Sequence[Pod], templates: Iterable[Template]
+) -> Mapping[Target, HpaGrowth]:
     """An HPA with no pods is left out: nothing says what they would request."""
     hpas = by_target(snapshot)
-    scaled: dict[Target, list[Pod]] = {}
-    for template, alike in group(pods if hpas else (), lambda pod: pod.template).items():
-        if (target := target_of(template)) in hpas and (staying := [p for p in alike if not p.terminating]):
-            scaled.setdefault(target, []).extend(staying)
+    targets = {each: target for each in templates if hpas and (target := target_of(each)) in hpas}
+    staying = [pod for pod in pods if pod.template in targets and not pod.terminating] if targets else ()
+    scaled = group(staying, lambda pod: targets[pod.template])
     return {
         target: _growth(max(hpas[target], key=lambda each: each.max_replicas), replicas, snapshot.now)
         for target, replicas in scaled.items()

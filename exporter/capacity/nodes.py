@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct, structs
 
 from exporter.capacity import rollup
-from exporter.capacity.estimates import percent_of
-from exporter.capacity.rollup import PodUsages
+from exporter.capacity.figures import Figures, Members
 from exporter.config.settings import Reclaim
 from exporter.model.quantity import (
     CPU,
@@ -16,11 +15,12 @@ from exporter.model.quantity import (
     PODS,
     SAMPLED,
     Amounts,
+    percent_of,
     total,
     whole_units,
     without,
 )
-from exporter.model.records import Node, Sample
+from exporter.model.records import Node, Sample, Template
 
 
 class Totals(Struct, frozen=True):
@@ -51,7 +51,7 @@ class NodeInfo(Struct, frozen=True):
 
     node: Node
     pool: str
-    pods: PodUsages
+    pods: Members
     totals: Totals
 
 
@@ -61,7 +61,7 @@ def bare(node: Node, requested: Amounts = NOTHING) -> Totals:
     return Totals({**zeros, **node.capacity}, {**zeros, **node.allocatable})
 
 
-def allocated(node: Node, pods: PodUsages, *, all_readable: bool) -> Totals:
+def allocated(node: Node, pods: Sequence[Template], *, all_readable: bool) -> Totals:
     """All that does not depend on usage."""
     requested = _without_devices(rollup.requests(pods))
     own = bare(node, requested)
@@ -69,6 +69,7 @@ def allocated(node: Node, pods: PodUsages, *, all_readable: bool) -> Totals:
     zeros = dict.fromkeys(allocatable, 0)
     requests, limits = {**zeros, **requested}, {**zeros, **rollup.limits(pods)}
     del limits[PODS]
+    daemons = [each for each in pods if each.tied_to_node]
     none = free = schedulable = zeros if all_readable else NOTHING
     if all_readable and node.state == "ready":
         free = left_over(allocatable, requests, limits)
@@ -79,7 +80,7 @@ def allocated(node: Node, pods: PodUsages, *, all_readable: bool) -> Totals:
         requests=requests,
         limits=limits,
         unlimited_pods=rollup.unlimited_pods(pods),
-        daemon_requests={**zeros, **_without_devices(rollup.daemon_requests(pods))},
+        daemon_requests={**zeros, **_without_devices(rollup.requests(daemons))},
         free=free,
         schedulable=schedulable,
         schedulable_untainted=none if node.repelling_taints else schedulable,
@@ -92,7 +93,7 @@ def _without_devices(requests: Amounts) -> Amounts:
 
 
 def with_usage(
-    totals: Totals, node: Node, sample: Sample | None, pods: PodUsages, reclaim: Reclaim | None
+    totals: Totals, node: Node, sample: Sample | None, pods: Members, reclaim: Reclaim | None
 ) -> Totals:
     """`reclaim` is None if a source of usage is missing."""
     usage = {CPU: sample.cpu, MEMORY: sample.memory} if sample else NOTHING
@@ -100,7 +101,9 @@ def with_usage(
     # Where the other kinds of room are unknown, so is this one.
     if reclaim and totals.free:
         reclaimable = (
-            _reclaimable(totals, usage, pods, reclaim) if node.state == "ready" else dict.fromkeys(SAMPLED, 0)
+            _reclaimable(totals, usage, pods.figures, reclaim)
+            if node.state == "ready"
+            else dict.fromkeys(SAMPLED, 0)
         )
     return structs.replace(
         totals,
@@ -119,8 +122,9 @@ def left_over(allocatable: Amounts, requests: Amounts, limits: Amounts = NOTHING
     }
 
 
-def _reclaimable(totals: Totals, usage: Amounts, pods: PodUsages, reclaim: Reclaim) -> Amounts:
-    estimates, sampled = rollup.estimates(pods), rollup.whole_usage(pods)
+def _reclaimable(totals: Totals, usage: Amounts, pods: Figures, reclaim: Reclaim) -> Amounts:
+    estimates = {CPU: pods.estimate_cpu, MEMORY: pods.estimate_memory}
+    sampled = {CPU: pods.whole_cpu, MEMORY: pods.whole_memory}
     ceiling = reclaim.max_node_utilization_percent
     percents = {CPU: ceiling.cpu, MEMORY: ceiling.memory}
     reserved = {CPU: int(reclaim.reserved.cpu), MEMORY: whole_units(reclaim.reserved.memory)}
@@ -159,7 +163,7 @@ def where_known(sums: Totals, nodes: Sequence[NodeInfo]) -> Totals:
 
 
 def _lacks_samples(info: NodeInfo) -> bool:
-    return len(info.totals.pod_usage) < len(SAMPLED) and any(each.overdue for each in info.pods)
+    return len(info.totals.pod_usage) < len(SAMPLED) and info.pods.figures.overdue > 0
 
 
 def _too_much(unknown: Sequence[Totals], ready: Sequence[Totals]) -> set[str]:

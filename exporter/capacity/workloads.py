@@ -1,20 +1,20 @@
 """Pods grouped into workloads and namespaces, with their sums."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import starmap
 
 from msgspec import Struct, structs
 
 from exporter.capacity import rollup
-from exporter.capacity.estimates import PodUsage
+from exporter.capacity.figures import NOBODY, Members, PodUsages
 from exporter.capacity.hpas import HpaGrowth
-from exporter.capacity.rollup import PodUsages
 from exporter.config.settings import Settings
 from exporter.model.grouping import group
 from exporter.model.quantity import NOTHING, Amounts, total
 from exporter.model.records import Pod, Template
 from exporter.model.snapshot import Snapshot
+
+OwnLabels = tuple[tuple[str, str], ...]
 
 
 class PodTotals(Struct, frozen=True):
@@ -36,13 +36,13 @@ class WorkloadKey(Struct, frozen=True, gc=False):
     namespace: str
     name: str
     kind: str
-    labels: tuple[tuple[str, str], ...] = ()
+    labels: OwnLabels = ()
     """Exported labels that are not just its namespace's. A workload whose pods differ in one is several."""
 
 
 class Workload(Struct, frozen=True):
     key: WorkloadKey
-    pods: PodUsages
+    pods: Members
     unbound: Sequence[Pod]
     """Waiting or gated."""
     totals: PodTotals
@@ -55,9 +55,18 @@ class Namespace(Struct, frozen=True):
     totals: PodTotals
 
 
-def workload_key(template: Template, settings: Settings) -> WorkloadKey:
+def workload_key(template: Template, settings: Settings, labels: OwnLabels = ()) -> WorkloadKey:
     name = template.workload_name(settings.workload_kinds)
-    return WorkloadKey(template.namespace, name, template.workload_kind)
+    return WorkloadKey(template.namespace, name, template.workload_kind, labels)
+
+
+def own_labels(pod: Pod, snapshot: Snapshot, settings: Settings) -> OwnLabels:
+    exported, inherited = settings.export_labels, snapshot.namespace_labels(pod.template.namespace)
+    return tuple(
+        (key, value)
+        for key in exported.pods
+        if (value := pod.labels.get(key)) and not (key in exported.namespaces and inherited.get(key) == value)
+    )
 
 
 def label_of(pod: Pod, key: str, snapshot: Snapshot) -> str:
@@ -65,40 +74,28 @@ def label_of(pod: Pod, key: str, snapshot: Snapshot) -> str:
     return pod.labels.get(key) or snapshot.namespace_labels(pod.template.namespace).get(key, "")
 
 
-def workloads_of(
-    bound: PodUsages,
+def workloads_of(  # noqa: PLR0913, PLR0917 - one caller
+    bound: Mapping[WorkloadKey, Members],
     unbound: Sequence[Pod],
     settings: Settings,
     snapshot: Snapshot,
     scaled: Iterable[HpaGrowth],
+    earlier: Sequence[Workload],
 ) -> list[Workload]:
-    exported, now = settings.export_labels, snapshot.now
-
-    def own_labels(pod: Pod) -> tuple[tuple[str, str], ...]:
-        inherited = snapshot.namespace_labels(pod.template.namespace)
-        return tuple(
-            (key, value)
-            for key in exported.pods
-            if (value := pod.labels.get(key))
-            and not (key in exported.namespaces and inherited.get(key) == value)
-        )
-
     def key_of(pod: Pod) -> WorkloadKey:
-        key = workload_key(pod.template, settings)
-        return structs.replace(key, labels=own_labels(pod)) if exported.pods else key
+        return workload_key(pod.template, settings, own_labels(pod, snapshot, settings))
 
-    waiting = group(unbound, key_of)
-    running: dict[WorkloadKey, list[PodUsage]] = defaultdict(list, {key: [] for key in waiting})
-    # The key is worked out once for pods that are alike.
-    alike = group(
-        bound, lambda each: (each.pod.template, own_labels(each.pod)) if exported.pods else each.pod.template
-    )
-    for pods in alike.values():
-        running[key_of(pods[0].pod)] += pods
-    growth = group(scaled, lambda each: key_of(each.newest))
+    before = {each.key: each for each in earlier}
+    waiting, growth = group(unbound, key_of), group(scaled, lambda each: key_of(each.newest))
 
-    def workload(key: WorkloadKey, pods: PodUsages) -> Workload:
-        totals = measure(pods, waiting.get(key, ()), now)
+    def workload(key: WorkloadKey, pods: Members) -> Workload:
+        last = before.get(key)
+        sizes = last.totals if last and last.pods.templates == pods.templates else _sizes(pods.templates)
+        totals = PodTotals(
+            sizes.requests, sizes.limits, sizes.unlimited_pods, rollup.usage(pods), rollup.idle(pods)
+        )
+        if key in waiting:
+            totals = with_unbound(totals, waiting[key], snapshot.now)
         if hpas := growth.get(key):
             totals = structs.replace(
                 totals,
@@ -107,19 +104,20 @@ def workloads_of(
             )
         return Workload(key, pods, waiting.get(key, ()), totals, rollup.peak(pods))
 
-    return list(starmap(workload, running.items()))
+    return list(starmap(workload, {**dict.fromkeys(waiting, NOBODY), **bound}.items()))
 
 
-def measure(pods: PodUsages, unbound: Sequence[Pod] = (), now: float = 0) -> PodTotals:
-    totals = PodTotals(
-        rollup.requests(pods),
-        rollup.limits(pods),
-        rollup.unlimited_pods(pods),
-        rollup.usage(pods),
-        rollup.idle(pods),
+def measure(pods: PodUsages) -> PodTotals:
+    return structs.replace(_sizes(pods), usage=rollup.usage(pods), idle=rollup.idle(pods))
+
+
+def _sizes(pods: Iterable[rollup.Sized]) -> PodTotals:
+    return PodTotals(
+        rollup.requests(pods), rollup.limits(pods), rollup.unlimited_pods(pods), NOTHING, NOTHING
     )
-    if not unbound:
-        return totals
+
+
+def with_unbound(totals: PodTotals, unbound: Sequence[Pod], now: float) -> PodTotals:
     waiting = [pod for pod in unbound if pod.waiting]
     return structs.replace(
         totals,
@@ -129,18 +127,15 @@ def measure(pods: PodUsages, unbound: Sequence[Pod] = (), now: float = 0) -> Pod
     )
 
 
-def namespaces_of(workloads: Iterable[Workload], bound: PodUsages) -> list[Namespace]:
-    with_gaps = {each.pod.template.namespace for each in bound if each.overdue}
-    return [
-        Namespace(name, members, _add_up(members, has_gaps=name in with_gaps))
-        for name, members in group(workloads, lambda each: each.key.namespace).items()
-    ]
+def namespaces_of(workloads: Iterable[Workload]) -> list[Namespace]:
+    by_namespace = group(workloads, lambda each: each.key.namespace)
+    return [Namespace(name, members, _add_up(members)) for name, members in by_namespace.items()]
 
 
-def _add_up(workloads: Sequence[Workload], *, has_gaps: bool) -> PodTotals:
+def _add_up(workloads: Sequence[Workload]) -> PodTotals:
     """From workloads, which are far fewer than pods."""
     sums = PodTotals(*map(total, zip(*[structs.astuple(each.totals) for each in workloads], strict=True)))
-    if not has_gaps:
+    if not any(each.pods.figures.overdue for each in workloads):
         return sums
     # What is too much for one workload to miss may be little to its namespace, and the other way round.
     pods = [pod for each in workloads for pod in each.pods]

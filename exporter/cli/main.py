@@ -37,6 +37,7 @@ class _Commands(click.Group):
         return getattr(import_module(f"exporter.cli.{cmd_name}"), cmd_name) if cmd_name in _COMMANDS else None
 
     def __call__(self, *args: Any, **settings: Any) -> Any:  # noqa: ANN401 - click's signature
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or numpy starts an idle thread for each core
         # A redirected stdout may otherwise get a code page that has no tree branches.
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")

@@ -7,10 +7,9 @@ from functools import cached_property
 from exporter.capacity.assessment import Assessment
 from exporter.capacity.balance import DryRun, dry_run
 from exporter.capacity.coverage import excess_resources
-from exporter.capacity.estimates import PodUsage
+from exporter.capacity.figures import PodUsage, PodUsages
 from exporter.capacity.nodes import NodeInfo
 from exporter.capacity.pools import Pool
-from exporter.capacity.rollup import PodUsages
 from exporter.capacity.workloads import Namespace, Workload, WorkloadKey
 from exporter.config.values import exported_label_name
 from exporter.metrics import text

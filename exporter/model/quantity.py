@@ -6,8 +6,12 @@ import sys
 from collections.abc import Collection, Mapping, Sequence
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, Context, Decimal
 from operator import itemgetter
-from typing import Final
+from typing import TYPE_CHECKING, Any, Final, TypeVar
 
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Amount = TypeVar("Amount", int, "NDArray[Any]")
 Amounts = Mapping[str, int]
 """Resource name to amount. Shared freely, so never changed. A missing key is unknown or none."""
 
@@ -79,6 +83,12 @@ def millicores(nanocores: int) -> int:
 
 def whole_units(nanos: int) -> int:
     return -(-nanos // NANO)
+
+
+def percent_of(amount: Amount, percent: float) -> Amount:
+    """Rounded down. The percentage is applied in hundredths, so that amounts stay integers."""
+    part: Amount = amount * round(percent * 100) // 10_000
+    return part
 
 
 def base_units(resource: str, amount: int) -> float:

@@ -11,8 +11,8 @@ from exporter.capacity import allocation
 from exporter.capacity.allocation import Columns
 from exporter.capacity.assessment import Assessment
 from exporter.capacity.ceilings import ceilings
+from exporter.capacity.figures import PodUsages
 from exporter.capacity.nodes import NodeInfo
-from exporter.capacity.rollup import PodUsages
 from exporter.capacity.workloads import label_of, workload_key
 from exporter.model.grouping import group
 from exporter.model.records import Pod

@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from exporter.capacity import allocation, coverage, rollup
+from exporter.capacity import allocation, coverage
 from exporter.capacity.assessment import Assessment
 from exporter.capacity.devices import GPU, physical_gpus
-from exporter.capacity.rollup import PodUsages
+from exporter.capacity.figures import PodUsages, figures_of
 from exporter.config.settings import Detail
 from exporter.kube.kinds import table
 from exporter.kube.kinds.kind import Kind
@@ -110,7 +110,7 @@ class Allocations(Query[Part, Table], frozen=True, kw_only=True):
             for each in assessment.nodes
             if matches(selector, each.node.labels) and tolerates(tolerations, each.node.repelling_taints)
         }
-        pods = assessment.bound
+        pods: PodUsages = assessment.bound
         if selector or "*" not in self.ignored_taints:
             pods = [each for each in pods if each.pod.node in nodes]
         if self.namespaces:
@@ -150,7 +150,7 @@ class Allocations(Query[Part, Table], frozen=True, kw_only=True):
             left_out = f"{counted(strays, 'pod')} on unknown or excluded nodes"
             yield f"{cluster}: the sums of nodes leave out {left_out}"
         if "pod_usage" in snapshot.known and not _OF_USAGE.isdisjoint(self.columns):
-            if unsampled := rollup.unsampled(pods):
+            if unsampled := figures_of(pods).unsampled:
                 yield f"{cluster}: usage leaves out {counted(unsampled, 'running pod')} with no sample"
             if not scope.follows_peaks:
                 yield "usage rests on one sample, and misses peaks; `kubecap serve` follows them"

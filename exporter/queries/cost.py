@@ -5,7 +5,6 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from exporter.capacity import rollup
 from exporter.capacity.assessment import Assessment
 from exporter.capacity.cost import HOURS_A_MONTH, PRICED_KINDS, Costs, tariffs, unpriced
 from exporter.capacity.cost_shares import charge, node_costs, of_nodes
@@ -111,7 +110,7 @@ class Cost(Query[Part, Table], frozen=True, kw_only=True):
     def _notes(self, assessment: Assessment) -> Iterator[str]:
         if assessment.excluded:
             yield f"left out {counted(len(assessment.excluded), 'excluded node')}, and any pods there"
-        if self.needs_pods and (unsampled := rollup.unsampled(assessment.bound)):
+        if self.needs_pods and (unsampled := assessment.bound.figures.unsampled):
             yield f"charged {counted(unsampled, 'pod')} with no sample of usage by request alone"
 
     def _errors(self, assessment: Assessment) -> Iterator[str]:

@@ -10,7 +10,7 @@ from exporter.capacity.allocation import Columns
 from exporter.capacity.assessment import Assessment
 from exporter.capacity.ceilings import ceilings
 from exporter.capacity.cost import Costs, monthly
-from exporter.capacity.estimates import PodUsage
+from exporter.capacity.figures import PodUsage
 from exporter.capacity.nodes import NodeInfo, Totals
 from exporter.capacity.shares import Fullest, Shares, fullest, shares_of
 from exporter.capacity.workloads import Namespace, PodTotals, Workload, measure

@@ -16,7 +16,7 @@ from exporter.errors import InputError
 from exporter.model.records import Node, Sample
 from exporter.model.selectors import parse_selector
 from exporter.model.snapshot import Snapshot
-from exporter.web.metrics_api.search import Query, Search
+from exporter.web.metrics_api.search import Query, batches
 from exporter.web.server import make_auth
 from tests.support.control_plane import write_kubeconfig
 from tests.support.kubecap import Kubecap
@@ -186,14 +186,14 @@ def report_of(sample_ages, refreshed_ago=0):
 
 async def test_a_sample_goes_on_ageing_between_refreshes():
     report = report_of([0, 250], refreshed_ago=100)
-    batches = Search().batches([report], Query("nodes", "", "", (), ()), Settings())
-    assert [each.name async for batch in batches for each in batch] == ["n0"]
+    found = batches([report], Query("nodes", "", "", (), ()), Settings())
+    assert [each.name async for batch in found for each in batch] == ["n0"]
 
 
 async def test_other_work_goes_on_during_a_long_search_that_finds_nothing():
     report = report_of([0] * 5000)
     query = Query("nodes", "", "", parse_selector("none"), ())
-    search = asyncio.ensure_future(anext(Search().batches([report], query, Settings()), None))
+    search = asyncio.ensure_future(anext(batches([report], query, Settings()), None))
     turns = 0
     while not search.done():
         await asyncio.sleep(0)

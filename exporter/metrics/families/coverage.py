@@ -28,7 +28,7 @@ FAMILIES = [
     count(
         "orphaned_pods",
         "Pods bound to an unknown node. They count in their namespaces only.",
-        lambda assessment: len(assessment.orphans),
+        lambda assessment: assessment.orphans,
         OF_BOTH,
     ),
     count(

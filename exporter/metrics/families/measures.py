@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from exporter.capacity import rollup
 from exporter.capacity.container_peaks import ContainerPeak
-from exporter.capacity.estimates import NO_PEAK
+from exporter.capacity.figures import NO_PEAK
 from exporter.capacity.workloads import Workload
 from exporter.metrics import text
 from exporter.metrics.family import Family, Needs, values
@@ -122,7 +122,7 @@ def _busiest_containers(view: View) -> Iterator[AmountsRow]:
 def _workload_containers(view: View) -> Iterator[tuple[str, Workload, ContainerPeak]]:
     peaks = view.assessment.history.container_peaks
     for start, workload in view.workloads.items():
-        for name, peak in peaks[workload.key].items():
+        for name, peak in peaks.get(workload.key, {}).items():
             yield f'{start},container="{text.escape(name)}"', workload, peak
 
 

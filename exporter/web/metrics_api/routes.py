@@ -11,7 +11,7 @@ from exporter.model.human import some_of
 from exporter.model.selectors import Selector, parse_selector
 from exporter.web.metrics_api import documents
 from exporter.web.metrics_api.documents import DISCOVERY, GROUP, GROUP_VERSION, KINDS, Document, Sampled
-from exporter.web.metrics_api.search import Query, Search, can_answer, covers
+from exporter.web.metrics_api.search import Query, batches, can_answer, covers
 
 MOST_SELECTOR_TERMS = 64
 
@@ -26,7 +26,6 @@ _PATHS = (
 
 
 def routes(daemon: Daemon) -> list[web.RouteDef]:
-    search = Search()
 
     async def metrics(request: web.Request) -> web.StreamResponse:
         if request.query.get("watch", "false").lower() not in ("0", "false"):
@@ -37,7 +36,7 @@ def routes(daemon: Daemon) -> list[web.RouteDef]:
             return _failure(400, str(error))
         reports = daemon.fleet.reports()
         answering = {name: report for name, report in reports.items() if can_answer(report, query.plural)}
-        found = search.batches(list(answering.values()), query, daemon.settings)
+        found = batches(list(answering.values()), query, daemon.settings)
         response = await _one(query, found) if query.name else web.StreamResponse()
         if missing := [name for name in reports if name not in answering]:
             _warn(

@@ -2,15 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
+from itertools import islice
 from typing import TypeVar
 
 from msgspec import Struct
 
-from exporter.capacity.estimates import PodUsage
+from exporter.capacity.figures import PodUsage
 from exporter.config.settings import Settings
 from exporter.fleet.report import Report
-from exporter.model.grouping import group
 from exporter.model.selectors import Selector, matches
 from exporter.web.metrics_api.documents import Sampled
 
@@ -53,45 +53,33 @@ def _namespaces_up(report: Report) -> set[str]:
     return {name for name in report.cluster.namespaces if all(each.namespaces.get(name) for each in statuses)}
 
 
-class Search:
-    def __init__(self) -> None:
-        self._indexes: dict[tuple[str, float], asyncio.Task[dict[str, list[PodUsage]]]] = {}
+async def batches(
+    reports: Sequence[Report], query: Query, settings: Settings
+) -> AsyncIterator[list[Sampled]]:
+    for report in reports:
+        # On the cluster's clock, which has run on since the refresh.
+        oldest = report.assessment.snapshot.now + (time.time() - report.made_at) - settings.stale_after
+        batches = _pods(report, query) if query.plural == "pods" else _nodes(report, query)
+        async for batch in batches:
+            if wanted := [found for found in batch if found.sample.time >= oldest and query.wants(found)]:
+                yield wanted
 
-    async def batches(
-        self, reports: Sequence[Report], query: Query, settings: Settings
-    ) -> AsyncIterator[list[Sampled]]:
-        for report in reports:
-            # On the cluster's clock, which has run on since the refresh.
-            oldest = report.assessment.snapshot.now + (time.time() - report.made_at) - settings.stale_after
-            batches = self._pods(report, query, settings) if query.plural == "pods" else _nodes(report, query)
-            async for batch in batches:
-                if wanted := [found for found in batch if found.sample.time >= oldest and query.wants(found)]:
-                    yield wanted
 
-    async def _pods(self, report: Report, query: Query, settings: Settings) -> AsyncIterator[list[Sampled]]:
-        usages = report.assessment.bound
-        if query.namespace:
-            usages = (await self._by_namespace(report, settings)).get(query.namespace, ())
-        cluster, key = report.cluster.name, f"{query.namespace}/{query.name}"
-        down = set(report.cluster.namespaces) - _namespaces_up(report)
-        async for turn in _in_turns(usages):
-            yield [
-                Sampled(cluster, pod.template.namespace, pod.name, pod.labels, each.sample)
-                for each in turn
-                if ((pod := each.pod).key == key or not query.name)
-                and each.sample
-                and pod.template.namespace not in down
-            ]
-
-    def _by_namespace(self, report: Report, settings: Settings) -> asyncio.Task[dict[str, list[PodUsage]]]:
-        """Each autoscaler asks for its own namespace, so a report is indexed once for them all."""
-        key = (report.cluster.name, report.made_at)
-        if key not in self._indexes:
-            self._indexes[key] = asyncio.create_task(
-                asyncio.to_thread(group, report.assessment.bound, _namespace), name=f"{key[0]} index"
-            )
-            asyncio.get_running_loop().call_later(settings.interval, self._indexes.pop, key)
-        return self._indexes[key]
+async def _pods(report: Report, query: Query) -> AsyncIterator[list[Sampled]]:
+    usages: Iterable[PodUsage] = report.assessment.bound
+    if query.namespace:
+        found = [each.workloads for each in report.assessment.namespaces if each.name == query.namespace]
+        usages = (pod for workloads in found for each in workloads for pod in each.pods)
+    cluster, key = report.cluster.name, f"{query.namespace}/{query.name}"
+    down = set(report.cluster.namespaces) - _namespaces_up(report)
+    async for turn in _in_turns(usages):
+        yield [
+            Sampled(cluster, pod.template.namespace, pod.name, pod.labels, each.sample)
+            for each in turn
+            if ((pod := each.pod).key == key or not query.name)
+            and each.sample
+            and pod.template.namespace not in down
+        ]
 
 
 async def _nodes(report: Report, query: Query) -> AsyncIterator[list[Sampled]]:
@@ -104,11 +92,8 @@ async def _nodes(report: Report, query: Query) -> AsyncIterator[list[Sampled]]:
         ]
 
 
-async def _in_turns(items: Sequence[Item]) -> AsyncIterator[Sequence[Item]]:
-    for start in range(0, len(items), _ITEMS_PER_TURN):
+async def _in_turns(items: Iterable[Item]) -> AsyncIterator[Sequence[Item]]:
+    remaining = iter(items)
+    while turn := list(islice(remaining, _ITEMS_PER_TURN)):
         await asyncio.sleep(0)
-        yield items[start : start + _ITEMS_PER_TURN]
-
-
-def _namespace(usage: PodUsage) -> str:
-    return usage.pod.template.namespace
+        yield turn

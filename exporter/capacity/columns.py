@@ -1,0 +1,49 @@
+"""Arrays with one item for each pod. They spare a refresh from visiting every pod for every figure."""
+
+from collections.abc import Hashable, Sequence
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Column = NDArray[Any]
+Key = TypeVar("Key", bound=Hashable)
+
+_LARGEST_SAFE = 2**40
+"""With the greatest margin, this much for each of the most pods that we read adds up to less than 2^63."""
+
+
+def exact(lines: Sequence[Sequence[int]]) -> Column:
+    """Of machine integers, or of Python's own if a product or a sum could overflow."""
+    is_small = all(max(line, default=0) < _LARGEST_SAFE for line in lines)
+    return np.array(lines, np.int64 if is_small else object)
+
+
+def numbered(keys: Sequence[Key]) -> tuple[list[Key], Column]:
+    """The distinct keys in their order, and for each key its place among those."""
+    places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+    return list(places), np.fromiter(map(places.__getitem__, keys), np.intp, len(keys))
+
+
+class Groups:
+    """Rows that have the same number, from the lowest number up."""
+
+    def __init__(self, numbers: Column) -> None:
+        self._order = np.argsort(numbers, kind="stable")
+        self._starts = np.flatnonzero(np.diff(numbers[self._order], prepend=-1))
+        self.numbers: list[int] = numbers[self._order[self._starts]].tolist()
+        self._edges = list(pairwise([*self._starts.tolist(), len(numbers)]))
+        self.rows: list[Any] = [self._order[start:end] for start, end in self._edges]
+
+    def split(self, items: Sequence[Key]) -> list[list[Key]]:
+        """`items` has one for each row."""
+        in_order = list(map(items.__getitem__, self._order.tolist()))
+        return [in_order[start:end] for start, end in self._edges]
+
+    def sums(self, lines: Column) -> list[list[int]]:
+        """For each line, a figure for each group."""
+        return [np.add.reduceat(line[self._order], self._starts).tolist() for line in lines]
+
+    def maxima(self, lines: Column) -> list[list[int]]:
+        return [np.maximum.reduceat(line[self._order], self._starts).tolist() for line in lines]

@@ -1,0 +1,48 @@
+"""The bound pods as rows, and all about them that no sample changes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from exporter.capacity.columns import Column, Groups, numbered
+from exporter.capacity.workloads import own_labels, workload_key
+from exporter.config.settings import Settings
+from exporter.model.records import Pod, Template
+from exporter.model.snapshot import Snapshot
+
+
+class PodGroups(Groups):
+    def __init__(self, numbers: Column, templates: Sequence[Template]) -> None:
+        super().__init__(numbers)
+        self.templates = self.split(templates)
+
+
+class Layout:
+    """For each of `templates`, `nodes` and `workloads`, a column has the place of each pod's in that list."""
+
+    def __init__(self, pods: Sequence[Pod], snapshot: Snapshot, settings: Settings) -> None:
+        self.pods = pods
+        self.keys = [pod.key for pod in pods]
+        self.created = np.array([pod.created for pod in pods], np.int64)
+        self._templates = [pod.template for pod in pods]
+        self.templates, self.template_of = numbered(self._templates)
+        self.nodes, self.node_of = numbered([pod.node for pod in pods])
+
+        # A key is worked out once for pods that are alike.
+        if settings.export_labels.pods:
+            kinds, kind_of = numbered([(pod.template, own_labels(pod, snapshot, settings)) for pod in pods])
+        else:
+            kinds, kind_of = [(template, ()) for template in self.templates], self.template_of
+        self.workloads, of_kind = numbered([workload_key(each, settings, own) for each, own in kinds])
+        self.workload_of = of_kind[kind_of]
+        self.by_node, self.by_workload = self.grouped(self.node_of), self.grouped(self.workload_of)
+
+    def grouped(self, numbers: Column) -> PodGroups:
+        return PodGroups(numbers, self._templates)
+
+    def rows_in(self, earlier: "Layout") -> Column:
+        """Where each pod was, or -1. Names are reused, so this goes by UID."""
+        if earlier is self:
+            return np.arange(len(self.pods))
+        rows = {pod.uid: row for row, pod in enumerate(earlier.pods)}
+        return np.array([rows.get(pod.uid, -1) for pod in self.pods], np.intp)
