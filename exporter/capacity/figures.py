@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import Struct
 
@@ -65,10 +65,15 @@ class Members(Struct, frozen=True, eq=False, gc=False):
     """Some rows of the table. Their PodUsage objects are made anew for whoever asks."""
 
     table: "PodTable | None"
-    rows: "Sequence[int]"
+    rows: Any
+    """An array of their numbers."""
     templates: Sequence[Template]
     """One for each pod."""
     figures: Figures
+
+    @property
+    def records(self) -> list[Pod]:
+        return self.table.records(self.rows) if self.table else []
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -83,8 +88,11 @@ NOBODY = Members(None, (), (), OF_NO_PODS)
 def figures_of(pods: PodUsages) -> Figures:
     if type(pods) is Members:
         return pods.figures
-    if len(pods) <= 1:
-        return next(iter(pods), OF_NO_PODS)
+    if len(pods) == 1:
+        [only] = pods
+        return only
+    if not pods:
+        return OF_NO_PODS
     columns = zip(*map(_fields_of, pods), strict=True)
     return Figures(*[(max if name in PEAKS else sum)(its) for name, its in zip(FIELDS, columns, strict=True)])
 

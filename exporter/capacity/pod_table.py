@@ -8,7 +8,7 @@ from msgspec import Struct
 from exporter.capacity.columns import Column
 from exporter.capacity.figures import FIELDS, NOBODY, PEAKS, Figures, Members, PodUsage
 from exporter.capacity.layout import Layout, PodGroups
-from exporter.model.records import Sample
+from exporter.model.records import Pod, Sample
 
 _ROWS_AT_ONCE = 500
 
@@ -41,10 +41,13 @@ class PodTable(Struct, frozen=True, eq=False):
     def everyone(self) -> Members:
         return (self.grouped(self.layout.grouped(np.zeros_like(self.layout.node_of))) or [NOBODY])[0]
 
-    def usages(self, rows: Sequence[int]) -> Iterator[PodUsage]:
+    def records(self, rows: Column) -> list[Pod]:
+        return list(map(self.layout.pods.__getitem__, rows.tolist()))
+
+    def usages(self, rows: Column) -> Iterator[PodUsage]:
         for start in range(0, len(rows), _ROWS_AT_ONCE):
-            some = np.asarray(rows[start : start + _ROWS_AT_ONCE])
-            pods, figures = [self.layout.pods[row] for row in some.tolist()], self.figures[:, some].tolist()
+            some = rows[start : start + _ROWS_AT_ONCE]
+            pods, figures = self.records(some), self.figures[:, some].tolist()
             samples = [
                 self.samples[row] if has else None for row, has in zip(some.tolist(), figures[0], strict=True)
             ]

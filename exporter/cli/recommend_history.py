@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from msgspec import structs
 
 from exporter.cli.options import Target
-from exporter.cli.read_clusters import Read
 from exporter.cli.recommend_options import HistoryFlags
 from exporter.cli.selection import run
 from exporter.cli.terminal import progress
@@ -21,6 +20,7 @@ from exporter.history.splitting import Progress
 from exporter.kube.kinds.scope import Requests, Scope
 from exporter.kube.kinds.table import POD_USAGE
 from exporter.model.quantity import Amounts
+from exporter.queries.reading import Read
 
 
 def configured(settings: Settings) -> list[Prometheus]:

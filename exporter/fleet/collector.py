@@ -104,6 +104,7 @@ class Collector:
                 self._scope,
                 self._history,
                 self._simulations.current(snapshot, settings),
+                self.report.rendered,
             )
             job = asyncio.get_running_loop().run_in_executor(_workers, make_report, self.cluster, *inputs)
             await asyncio.wait([job], timeout=settings.stale_after)

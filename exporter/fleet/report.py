@@ -39,6 +39,7 @@ def make_report(  # noqa: PLR0913, PLR0917 - a refresh has so many inputs
     scope: Scope,
     history: History,
     simulation: Simulation | None = None,
+    earlier: Rendered | None = None,
 ) -> Report:
     """Touches nothing that is shared, so it can run in a worker thread."""
     settings = scope.settings
@@ -46,5 +47,5 @@ def make_report(  # noqa: PLR0913, PLR0917 - a refresh has so many inputs
     assessment = assess(snapshot, settings, history)
     labels = {settings.cluster_label: cluster.name}
     labels |= {name: value for name, value in cluster.labels.items() if name not in labels}
-    rendered = render(View(labels, assessment, statuses, began, simulation))
+    rendered = render(View(labels, assessment, statuses, began, simulation), earlier or {})
     return Report(cluster, scope, statuses, assessment, rendered, snapshot.node_uids(), made_at, simulation)

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
+from itertools import chain
 from typing import get_args
 
+from msgspec import Struct
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 
 from exporter.config.settings import Detail
@@ -15,7 +17,16 @@ from exporter.metrics.view import View
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
-Rendered = Mapping[str, Block]
+_TOO_MANY_TO_KEEP = ("pod", "container")
+
+
+class Written(Struct, frozen=True):
+    block: Block
+    cells: list[object] | None
+    """The labels and values that it was made of."""
+
+
+Rendered = Mapping[str, Written]
 """By family."""
 
 _process = CollectorRegistry(auto_describe=True)
@@ -25,21 +36,31 @@ _PROCESS_FAMILIES = [
 ]
 
 
-def render(view: View) -> Rendered:
+def render(view: View, earlier: Rendered) -> Rendered:
+    """A family with the same rows as at the last refresh is not written again."""
     packer, known, settings = Packer(), view.assessment.snapshot.known, view.assessment.settings
-    blocks = {
-        family.name: packer.pack(family.lines(view))
-        for family in _wanted(settings.detail, settings.drop)
-        if known.issuperset(family.needs)
-    }
-    return {name: block for name, block in blocks.items() if block.length}
+
+    def written(family: Family[View]) -> Written:
+        if family.level in _TOO_MANY_TO_KEEP:
+            return Written(packer.pack(family.write(family.name, family.rows(view))), None)
+        rows = list(family.rows(view))
+        cells, last = list(chain.from_iterable(rows)), earlier.get(family.name)
+        return (
+            last
+            if last and last.cells == cells
+            else Written(packer.pack(family.write(family.name, rows)), cells)
+        )
+
+    wanted = _wanted(settings.detail, settings.drop)
+    rendered = {family.name: written(family) for family in wanted if known.issuperset(family.needs)}
+    return {name: each for name, each in rendered.items() if each.block.length}
 
 
 def assemble(clusters: Sequence[Rendered]) -> Block:
     """The lines of a family must stay together, so this goes family by family."""
     blocks = []
     for name, header in _headers().items():
-        if found := [rendered[name] for rendered in clusters if name in rendered]:
+        if found := [rendered[name].block for rendered in clusters if name in rendered]:
             blocks += [header, *found]
     return splice(blocks)
 
@@ -47,7 +68,9 @@ def assemble(clusters: Sequence[Rendered]) -> Block:
 def render_own(state: own.OwnState, drop: tuple[str, ...]) -> Block:
     def pieces() -> Iterator[str]:
         for family in own.FAMILIES:
-            if not matches_any(family.name, drop) and (lines := "".join(family.lines(state))):
+            if not matches_any(family.name, drop) and (
+                lines := "".join(family.write(family.name, family.rows(state)))
+            ):
                 yield text.header(family.name, family.kind, family.meaning) + lines
         kept = [name for name in _PROCESS_FAMILIES if not matches_any(name, drop)]
         yield generate_latest(_process.restricted_registry(kept)).decode()

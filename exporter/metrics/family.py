@@ -1,7 +1,7 @@
 """What a metric family is, and the ways to make one."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
@@ -17,7 +17,9 @@ class Family(Struct, Generic[Subject], frozen=True):
     labels: str
     needs: Needs
     """It is absent unless all of these are known."""
-    lines: Callable[[Subject], Iterator[str]]
+    rows: Callable[[Subject], Iterable[Any]]
+    write: Callable[[str, Iterable[Any]], Iterator[str]]
+    """Makes the lines of a name and rows."""
 
     @property
     def kind(self) -> Literal["gauge", "counter"]:
@@ -35,5 +37,4 @@ def values(
     labels: str = "",
     needs: Needs = (),
 ) -> Family[Subject]:
-    name = f"kubecap_{name}"
-    return Family(name, meaning, labels, needs, lambda subject: text.value_lines(name, rows(subject)))
+    return Family(f"kubecap_{name}", meaning, labels, needs, rows, text.value_lines)

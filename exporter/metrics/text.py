@@ -1,7 +1,7 @@
 """Prometheus text, format 0.0.4. prometheus_client's writer takes 30 times as long for a fleet."""
 
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
 
@@ -18,7 +18,7 @@ _YIELDING = frozenset({"quota", "group", "loss", "cause", "meant_full"})
 """Users may have labels of these names. On the few series that have ours, theirs is renamed."""
 _PAIR = re.compile(r'(\w+)="(?:[^"\\]|\\.)*"')
 _ROWS_PER_PIECE = 100
-_float_text = msgspec.json.Encoder().encode  # the same digits as repr, several times as fast
+_encode = msgspec.json.Encoder().encode
 
 
 def escape(value: str) -> str:
@@ -49,8 +49,16 @@ def _resource_label(resource: str) -> str:
     return f',resource="{escape(resource)}"}} '
 
 
-def amount_lines(name: str, rows: Iterable[AmountsRow], zeros: Container[str] | None) -> Iterator[str]:
-    """In pieces, so that a large family is never whole in memory. `zeros` of None keeps every zero."""
+def amount_lines(
+    name: str,
+    rows: Iterable[AmountsRow],
+    zeros: Container[str] | None,
+    scale: Callable[[int], float] | None = None,
+) -> Iterator[str]:
+    """In pieces, so that a large family is never whole in memory. `zeros` of None keeps every zero.
+
+    Amounts are written in cores, bytes or counts, unless they have a `scale` of their own.
+    """
     remaining, start = iter(rows), name + "{"
     before: Amounts | None = None
     endings: list[str] = []
@@ -62,7 +70,10 @@ def amount_lines(name: str, rows: Iterable[AmountsRow], zeros: Container[str] | 
                 before, endings = amounts, [""]
                 for resource, amount in amounts.items():
                     if amount or zeros is None or resource in zeros:
-                        value = _float_text(amount / NANO).decode() if resource == CPU else amount
+                        if scale or resource == CPU:  # as repr would, but several times as fast
+                            value: object = _encode(scale(amount) if scale else amount / NANO).decode()
+                        else:
+                            value = amount
                         endings.append(f"{_resource_label(resource)}{value}\n")
             # As the first ending is empty, this puts the name and labels before each of the others.
             lines.append((start + text).join(endings))

@@ -3,11 +3,13 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
+from typing import Any
 
 from exporter.capacity.assessment import Assessment
 from exporter.capacity.balance import DryRun, dry_run
 from exporter.capacity.coverage import excess_resources
-from exporter.capacity.figures import PodUsage, PodUsages
+from exporter.capacity.figures import PodUsage
 from exporter.capacity.nodes import NodeInfo
 from exporter.capacity.pools import Pool
 from exporter.capacity.workloads import Namespace, Workload, WorkloadKey
@@ -66,13 +68,15 @@ class View:
     def workloads(self) -> dict[str, Workload]:
         return {self.workload_labels(each.key): each for each in self.assessment.workloads}
 
-    def pods(self, formula: Callable[[PodUsages], Amounts]) -> Iterator[AmountsRow]:
-        labels, pods = self._pods
-        groups_of_one = zip(pods)
-        return zip(labels, map(formula, groups_of_one), strict=True)
+    def pods(self, formula: Callable[[Any], Amounts], *, of_sizes: bool) -> Iterator[AmountsRow]:
+        """Templates are all that a formula of requests or limits needs, and they are at hand."""
+        groups = (each.pods.templates if of_sizes else each.pods for each in self.workloads.values())
+        groups_of_one = zip(chain.from_iterable(groups))
+        return zip(self._pod_labels, map(formula, groups_of_one), strict=True)
 
     def containers(self) -> Iterator[tuple[str, PodUsage, Container]]:
-        for labels, pod in zip(*self._pods, strict=True):
+        pods = chain.from_iterable(each.pods for each in self.workloads.values())
+        for labels, pod in zip(self._pod_labels, pods, strict=True):
             for container in pod.resources.containers:
                 yield f'{labels},container="{text.escape(container.name)}"', pod, container
 
@@ -105,13 +109,12 @@ class View:
         return text.labels({"namespace": name, **dict(sorted((inherited | own).items()))}, after=self.cluster)
 
     @cached_property
-    def _pods(self) -> tuple[list[str], list[PodUsage]]:
-        labels = [
-            f'{start},pod="{text.escape(each.pod.name)}",node="{text.escape(each.pod.node)}"'
+    def _pod_labels(self) -> list[str]:
+        return [
+            f'{start},pod="{text.escape(pod.name)}",node="{text.escape(pod.node)}"'
             for start, workload in self.workloads.items()
-            for each in workload.pods
+            for pod in workload.pods.records
         ]
-        return labels, [each for workload in self.workloads.values() for each in workload.pods]
 
 
 def _exported(keys: Iterable[str], labels: Labels) -> dict[str, str]:

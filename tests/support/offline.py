@@ -46,7 +46,7 @@ class OfflineCluster:
     def __init__(self, name="c", labels=None, **config):
         self.configure(**config)
         self._cluster = Cluster(name, ClusterConfig(), "test", labels or {})
-        self._history = NO_HISTORY
+        self._history, self._rendered = NO_HISTORY, {}
 
     def configure(self, **config):
         self.settings = convert(config, Settings, "test")
@@ -60,8 +60,8 @@ class OfflineCluster:
             for each in scope.followed()
             if not each.optional
         }
-        report = make_report(self._cluster, snapshot, statuses, scope, self._history)
-        self._history = report.assessment.history
+        report = make_report(self._cluster, snapshot, statuses, scope, self._history, earlier=self._rendered)
+        self._history, self._rendered = report.assessment.history, report.rendered
         return report
 
     def scrape(self, *manifests, **options):

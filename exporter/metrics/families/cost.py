@@ -1,9 +1,7 @@
 """What nodes and pods cost. Without `prices`, none of this is worked out."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
-
-import msgspec
+from functools import partial
 
 from exporter.capacity.cost import Costs, in_currency, tariffs
 from exporter.capacity.cost_shares import Charge, namespace_charges, of_nodes, workload_charges
@@ -18,21 +16,17 @@ _Charges = Iterable[tuple[str, Charge, PodTotals]]
 
 
 def _money(name: str, meaning: str, rows: Callable[[View], _Rows], needs: Needs) -> Family[View]:
-    name = f"kubecap_{name}"
+    def priced(view: View) -> _Rows:
+        return () if view.assessment.settings.prices is None else rows(view)
 
-    def lines(view: View) -> Iterator[str]:
-        if view.assessment.settings.prices is None:
-            return
-        escape, number = cache(text.escape), msgspec.json.encode
-        yield "".join(
-            [
-                f'{name}{{{labels},resource="{escape(resource)}"}} {number(in_currency(money)).decode()}\n'
-                for labels, costs in rows(view)
-                for resource, money in costs.items()
-            ]
-        )
-
-    return Family(name, meaning, "resource", needs, lines)
+    return Family(
+        f"kubecap_{name}",
+        meaning,
+        "resource",
+        needs,
+        priced,
+        partial(text.amount_lines, zeros=None, scale=in_currency),
+    )
 
 
 def _cluster(view: View, *, unallocated: bool = False) -> _Rows:

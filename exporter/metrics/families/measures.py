@@ -1,6 +1,7 @@
 """The measures that each level has: `kubecap_<level>_<measure>{resource}`."""
 
 from collections.abc import Callable, Container, Iterable, Iterator
+from functools import partial
 from operator import attrgetter
 
 from exporter.capacity import rollup
@@ -48,14 +49,14 @@ def amounts(
     name: str, meaning: str, rows: Rows, needs: Needs, zeros: Container[str] | None = None
 ) -> Family[View]:
     """One series for each resource. A zero is left out unless its resource is among `zeros`, if given."""
-    name = f"kubecap_{name}"
 
-    def lines(view: View) -> Iterator[str]:
-        if excess := view.excess_resources:
-            return text.amount_lines(name, ((t, without(each, excess)) for t, each in rows(view)), zeros)
-        return text.amount_lines(name, rows(view), zeros)
+    def bounded(view: View) -> Iterable[AmountsRow]:
+        excess = view.excess_resources
+        return ((start, without(each, excess)) for start, each in rows(view)) if excess else rows(view)
 
-    return Family(name, meaning, "resource", needs, lines)
+    return Family(
+        f"kubecap_{name}", meaning, "resource", needs, bounded, partial(text.amount_lines, zeros=zeros)
+    )
 
 
 def counts(rows: Iterable[AmountsRow]) -> Iterator[Row]:
@@ -67,7 +68,7 @@ def counts(rows: Iterable[AmountsRow]) -> Iterator[Row]:
 
 def of_level(level: str, measure: str) -> Rows:
     if level == "pod":
-        return lambda view: view.pods(getattr(rollup, measure))
+        return lambda view: view.pods(getattr(rollup, measure), of_sizes=measure in ("requests", "limits"))
     if level == "cluster":
         return lambda view: [(view.cluster, getattr(view.assessment.totals, measure))]
     pick = attrgetter(f"totals.{measure}")
