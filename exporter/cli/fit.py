@@ -10,6 +10,7 @@ from exporter.cli.options import (
     INPUT_FILE,
     Parsed,
     Target,
+    asks_server,
     list_option,
     namespace_name,
     output_option,
@@ -49,6 +50,7 @@ def _toleration(text: str) -> "Toleration":
 
 @click.command()
 @reads_once
+@asks_server
 @click.option("--cpu", type=Parsed("quantity", _nanos), help="What each pod requests, such as 2 or 500m.")
 @click.option("--memory", type=Parsed("quantity", _nanos), help="What each pod requests, such as 4Gi.")
 @list_option("--resource", "resources", metavar="name=quantity", parse=_resource, help="Any other request.")

@@ -2,11 +2,12 @@
 
 import click
 
-from exporter.cli.options import Parsed, Target, namespace_name, output_option, reads_once
+from exporter.cli.options import Parsed, Target, asks_server, namespace_name, output_option, reads_once
 
 
 @click.command()
 @reads_once
+@asks_server
 @click.option("-n", "--namespace", type=Parsed("name", namespace_name), help="Only this namespace.")
 @click.option("-A", "--all-namespaces", is_flag=True, help="Every namespace, which is the default.")
 @output_option("json")

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from exporter.cli.options import SELECTOR, Target, list_option, output_option, reads_once
+from exporter.cli.options import SELECTOR, Target, asks_server, list_option, output_option, reads_once
 from exporter.cli.recommend_options import HistoryFlags, history_options
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ def simulate() -> None:
 
 @simulate.command()
 @reads_once
+@asks_server
 @list_option("--node", "nodes", metavar="names", help="Lose these nodes.")
 @click.option("--zone", metavar="ZONE", help="Lose this zone.")
 @click.option("-l", "--selector", type=SELECTOR, help="Lose the nodes whose labels match.")
@@ -62,6 +63,7 @@ def outage(
 
 @simulate.command()
 @reads_once
+@asks_server
 @click.option("--pods", "by_pod", is_flag=True, help="Add a line for each pod that would move.")
 @click.option("--recommended", is_flag=True, help="First apply the requests that `recommend` advises.")
 @history_options
@@ -79,6 +81,10 @@ def consolidation(
     """
     if history != HistoryFlags() and not recommended:
         raise click.UsageError("--history, --source and the --prometheus flags go with --recommended")
+    if recommended and target.servers.urls:
+        raise click.UsageError(
+            "--recommended needs history, so it does not go with --server or KUBECAP_SERVER"
+        )
 
     from exporter.cli.ask import ask
     from exporter.cli.simulate_output import show_consolidation

@@ -14,7 +14,7 @@ Row = tuple[str, float]
 AmountsRow = tuple[str, Amounts]
 """Labels as text, and a value for each resource."""
 
-_YIELDING = frozenset({"quota", "group", "loss", "cause", "meant_full"})
+_YIELDING = frozenset({"quota", "group", "loss", "cause", "meant_full", "currency"})
 """Users may have labels of these names. On the few series that have ours, theirs is renamed."""
 _PAIR = re.compile(r'(\w+)="(?:[^"\\]|\\.)*"')
 _ROWS_PER_PIECE = 100

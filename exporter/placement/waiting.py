@@ -51,7 +51,7 @@ def without_nodes(assessment: Assessment, lookup: Lookup, namespace: str) -> Ite
     """In one namespace, or with none in all."""
     if not any(namespace in ("", pod.template.namespace) for pod in assessment.unbound):
         return
-    cluster, now = Cluster(assessment, DeviceClaims(lookup, assessment)), assessment.snapshot.now
+    cluster = Cluster(assessment, DeviceClaims(lookup, assessment))
     ours = [each for each in cluster.unbound if namespace in ("", each[0].template.namespace)]
     # With only some namespaces' pods, the room on no node is known.
     sees_nodes = "nodes" in assessment.snapshot.known and "pods" not in assessment.snapshot.lost_namespaces
@@ -64,15 +64,37 @@ def without_nodes(assessment: Assessment, lookup: Lookup, namespace: str) -> Ite
             remedy = "whatever set the gate must remove it", ()
         elif sees_nodes:
             remedy = _help(cluster, group, 1 if oldest.template.tied_to_node else len(alike))
-        yield Waiting(
-            *workload,
-            state,
-            len(alike),
-            max(0, int(now) - oldest.created) if oldest.created else None,
-            without(nonzero(oldest.template.resources.requests), [PODS]),
-            "it has a scheduling gate" if state == "gated" else oldest.scheduler_message,
-            *remedy,
-        )
+        yield _row(workload, oldest, len(alike), assessment, remedy)
+
+
+def as_they_stand(assessment: Assessment, namespace: str) -> Iterator[Waiting]:
+    """With no simulation, so without what would help. Workloads have the names that the gauges give them."""
+    for workload in assessment.workloads:
+        key = workload.key
+        if workload.unbound and namespace in ("", key.namespace):
+            for alike in grouped(
+                workload.unbound, lambda pod: (_state(pod), pod.template.resources)
+            ).values():
+                oldest = min(alike, key=lambda pod: pod.created)
+                yield _row((key.namespace, key.kind, key.name), oldest, len(alike), assessment, ("", ()))
+
+
+def _row(
+    workload: tuple[str, str, str],
+    oldest: Pod,
+    pods: int,
+    assessment: Assessment,
+    remedy: tuple[str, Sequence[MoreNodes]],
+) -> Waiting:
+    return Waiting(
+        *workload,
+        _state(oldest),
+        pods,
+        max(0, int(assessment.snapshot.now) - oldest.created) if oldest.created else None,
+        without(nonzero(oldest.template.resources.requests), [PODS]),
+        "it has a scheduling gate" if oldest.gated else oldest.scheduler_message,
+        *remedy,
+    )
 
 
 def refused(lookup: Lookup, namespace: str) -> Iterator[Waiting]:

@@ -44,10 +44,12 @@ class ConsolidationResult(Result):
 
 
 class SimulateConsolidation(Query[Part, ConsolidationResult], frozen=True, kw_only=True):
-    simulates = True
-
     new_requests: tuple[NewRequests, ...] = ()
     """They are applied first."""
+
+    @property
+    def simulates(self) -> bool:
+        return True
 
     @property
     def detail(self) -> Detail:

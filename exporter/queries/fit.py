@@ -41,14 +41,16 @@ class FitResult(Result):
 
 
 class Fit(Query[Part, FitResult], frozen=True, kw_only=True):
-    simulates = True
-
     manifest: Manifest
     namespace: str | None = None
     """For what names none. None is each cluster's own, and no name asks about nodes alone."""
     wishes: Wishes = Wishes()
     spread: bool = False
     """The clusters may share the replicas."""
+
+    @property
+    def simulates(self) -> bool:
+        return True
 
     @property
     def detail(self) -> Detail:

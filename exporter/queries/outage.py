@@ -13,7 +13,7 @@ from exporter.placement import words
 from exporter.placement.cluster import Cluster
 from exporter.placement.nodes import ZONE
 from exporter.placement.outage import Loss, Outage, losses, outage
-from exporter.placement.simulation import MOVING_KINDS, Simulation, knows_nodes_and_pods
+from exporter.placement.simulation import MOVING_KINDS, knows_nodes_and_pods
 from exporter.placement.verdict import CANNOT_TELL, Effort, Verdict, worst_of
 from exporter.queries.fit_inputs import unknown_cluster
 from exporter.queries.query import Query, Result, selector_keys
@@ -35,8 +35,6 @@ class OutageResult(Result):
 class SimulateOutage(Query[Part, OutageResult], frozen=True, kw_only=True):
     """One of the fields says what is lost."""
 
-    simulates = True
-
     nodes: tuple[str, ...] = ()
     zone: str = ""
     selector: str = ""
@@ -46,6 +44,10 @@ class SimulateOutage(Query[Part, OutageResult], frozen=True, kw_only=True):
         selector_keys(self.selector)
         if sum(map(bool, (self.nodes, self.zone, self.selector.strip(), self.worst))) != 1:
             raise ValueError("give one of nodes, zone, selector and worst")
+
+    @property
+    def simulates(self) -> bool:
+        return True
 
     @property
     def detail(self) -> Detail:
@@ -74,11 +76,6 @@ class SimulateOutage(Query[Part, OutageResult], frozen=True, kw_only=True):
             title = f"zone {self.zone}" if self.zone else f"the nodes with {self.selector}"
         lost = chosen & cluster.present
         return Part(outage(cluster, title, lost, chosen, Effort()) if lost else None)
-
-    def recall(self, simulation: Simulation) -> Part:
-        """What `ask` gave for `worst` when the exporter last simulated."""
-        found = simulation.losses.get(self.worst) if self.worst else None
-        return Part(found.worst if found else None)
 
     def combine(self, parts: Mapping[str, Part]) -> OutageResult:
         clusters = {name: part.outage for name, part in parts.items() if part.outage}

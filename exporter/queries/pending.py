@@ -10,7 +10,7 @@ from exporter.kube.kinds import table
 from exporter.kube.kinds.scope import Requests, Scope
 from exporter.placement.lookup import Lookup
 from exporter.placement.simulation import MOVING_KINDS
-from exporter.placement.waiting import CONTROLLERS, Waiting, refused, without_nodes
+from exporter.placement.waiting import CONTROLLERS, Waiting, as_they_stand, refused, without_nodes
 from exporter.queries.query import Query, Result
 
 _ADMISSION = (*CONTROLLERS, table.QUOTAS, table.LIMIT_RANGES)
@@ -29,14 +29,18 @@ class PendingResult(Result):
 
 
 class Pending(Query[Part, PendingResult], frozen=True, kw_only=True):
-    simulates = True
-
     namespace: str = ""
     """Empty is all of them."""
+    in_brief: bool = False
+    """Without what would help, and without the replicas that a quota refuses."""
+
+    @property
+    def simulates(self) -> bool:
+        return not self.in_brief
 
     @property
     def detail(self) -> Detail:
-        return "pod"  # a bare pod is named
+        return "workload" if self.in_brief else "pod"  # a bare pod is named
 
     def reads(self, scope: Scope) -> Requests:
         # All pods are needed even for one namespace, as they fill the nodes.
@@ -48,7 +52,10 @@ class Pending(Query[Part, PendingResult], frozen=True, kw_only=True):
         if "pods" not in snapshot.known:
             return Part(answered=False)
         lookup = Lookup(snapshot, is_whole=bool(scope.default_namespace))
-        rows = [*without_nodes(assessment, lookup, self.namespace), *refused(lookup, self.namespace)]
+        if self.in_brief:
+            rows = list(as_they_stand(assessment, self.namespace))
+        else:
+            rows = [*without_nodes(assessment, lookup, self.namespace), *refused(lookup, self.namespace)]
         rows.sort(key=lambda row: (-(row.age or 0), row.namespace, row.workload))
         unseen = next(filter(None, (lookup.unread(kind, self.namespace) for kind in _ADMISSION)), "")
         if snapshot.assumed.issuperset(kind.source for kind in CONTROLLERS):

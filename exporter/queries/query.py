@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import ClassVar, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from msgspec import Struct, field
 
@@ -27,12 +27,14 @@ Answer = TypeVar("Answer", bound=Result)
 class Query(Struct, Generic[Part, Answer], frozen=True, forbid_unknown_fields=True):
     """Its fields are the question. Each cluster is asked by itself, so shards can answer for their own."""
 
-    simulates: ClassVar[bool] = False
-
     @classmethod
     def path(cls) -> str:
         """Under /api/v1, such as `top-nodes`."""
         return re.sub(r"(?<=.)(?=[A-Z])", "-", cls.__name__).lower()
+
+    @property
+    def simulates(self) -> bool:
+        return False
 
     @property
     def detail(self) -> Detail:

@@ -11,8 +11,13 @@ from exporter.capacity.assessment import assess
 from exporter.config.values import matches_any
 from exporter.fleet.report import Report
 from exporter.queries.allocations import Allocations
+from exporter.queries.consolidation import SimulateConsolidation
+from exporter.queries.cost import Cost
 from exporter.queries.explore import Explore
+from exporter.queries.fit import Fit
 from exporter.queries.node_plot import NodePlot
+from exporter.queries.outage import SimulateOutage
+from exporter.queries.pending import Pending
 from exporter.queries.query import Query
 from exporter.queries.reading import Read, in_brief
 from exporter.queries.remote import Parts
@@ -20,7 +25,19 @@ from exporter.queries.top import TopNodes, TopPods
 from exporter.web.api.encoding import in_pieces
 
 QUERIES: dict[str, type[Query[Any, Any]]] = {
-    each.path(): each for each in (Explore, NodePlot, TopNodes, TopPods, Allocations)
+    each.path(): each
+    for each in (
+        Explore,
+        NodePlot,
+        TopNodes,
+        TopPods,
+        Allocations,
+        Cost,
+        Fit,
+        Pending,
+        SimulateOutage,
+        SimulateConsolidation,
+    )
 }
 
 T = TypeVar("T")

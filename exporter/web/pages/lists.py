@@ -191,7 +191,7 @@ def _facts(site: Site, row: Row) -> list[Cell]:
         facts.append(
             Cell(
                 f"{counts['pending']:,} pending",
-                href=link(row.cluster, "pending", q=site.address.namespace),
+                href=link(row.cluster, "pending", namespace=site.address.namespace),
                 tone="high",
             )
         )

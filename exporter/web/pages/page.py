@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from exporter import __version__
 from exporter.model.grouping import group
 from exporter.model.human import counted, some_of
-from exporter.web.pages import cost, health, lists, sources, words
+from exporter.web.pages import cost, health, lists, pending, sources, what_if, words
 from exporter.web.pages.address import ROWS_A_PAGE, link
 from exporter.web.pages.columns import HIGH
 from exporter.web.pages.parts import Choice, Page
@@ -24,7 +24,9 @@ _VIEWS: dict[str, Callable[[Site], Page]] = {
     "namespaces": lists.namespaces,
     "workloads": lists.workloads,
     "pods": lists.pods,
+    "pending": pending.pending,
     "quotas": lists.quotas,
+    "what-if": what_if.what_if,
     "cost": cost.cost,
     "sources": sources.sources,
 }
@@ -67,11 +69,11 @@ def _page(site: Site) -> Page:
 
 def _tabs(site: Site) -> list[Choice]:
     address, shows = site.address, site.exposure.shows
-    hidden = {"pods", *["workloads"] * (not shows("workload")), *["cost"] * (not site.currency)}
+    hidden = {"pods", *["workloads", "pending"] * (not shows("workload")), *["cost"] * (not site.currency)}
     cluster = address.cluster if address.cluster in site.fleet else ""
     return [
         Choice(
-            view.capitalize() or ("Overview" if cluster else "Clusters"),
+            view.capitalize().replace("-", " ") or ("Overview" if cluster else "Clusters"),
             link(cluster, view),
             view == address.view,
         )

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Sequence
 
 from exporter.model.human import human, is_in_bytes, percent
-from exporter.model.quantity import CPU, DRA, MEMORY, MILLICORE, NANO, PODS, SAMPLED
+from exporter.model.quantity import CPU, DRA, MEMORY, MILLICORE, NANO, PODS, SAMPLED, Amounts
 
 _MOST_NOTES = 5
 _TIME_UNITS = ((86400, "d"), (3600, "h"), (60, "min"))
@@ -22,6 +22,13 @@ def amount(resource: str, value: int | None) -> str | None:
         re.sub(r"\.0|(?<=[0-9]{3})\.[0-9]", "", human(resource, value))
         if is_in_bytes(resource)
         else f"{value:,}"
+    )
+
+
+def amounts(given: Amounts) -> str:
+    """One to a line."""
+    return (
+        "\n".join(f"{amount(resource, value)} {resource}" for resource, value in given.items()) or "nothing"
     )
 
 
