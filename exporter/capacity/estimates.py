@@ -88,8 +88,7 @@ def _remembered(
 ) -> tuple[Column, Column, Column]:
     """The highest samples of this period, those of this and the last, and since when there have been any."""
     none = np.full((len(SAMPLED), len(before)), NO_PEAK)
-    is_forgotten = earlier and earlier.window == window and earlier.period_end <= now - window
-    if earlier is None or is_forgotten or not earlier.layout.pods:
+    if earlier is None or earlier.period_end <= now - earlier.window or not earlier.layout.pods:
         return none, none, np.full(len(before), now)
     period, peak = (
         np.where(before >= 0, each[:, before], NO_PEAK) for each in (earlier.period_peaks, earlier.peaks)

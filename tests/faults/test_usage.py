@@ -147,3 +147,28 @@ def test_an_unreadable_sample_costs_only_itself(east, follow):
     exporter = follow(east)
     assert exporter.shows_cpu("namespace_usage", 0.5).value("kubecap_cluster_unreadable_objects") == 1
     assert exporter.errors("pod_usage") == {}
+
+
+@pytest.mark.parametrize(("nodes", "lists_of_pods"), [(8, 5), (1, 20)])
+def test_pod_samples_are_listed_at_the_pace_of_their_source_and_none_is_missed(
+    east, follow, clock, nodes, lists_of_pods
+):
+    def renewed_each_minute(document):
+        for each in document["items"]:
+            each["timestamp"] = objects.timestamp(seconds_ago=(clock.time() - began) % 60)
+            for part in each.get("containers", ()):
+                part["usage"]["cpu"] = str(1 + int(clock.time() - began) // 60)
+
+    began = int(clock.time()) + 1
+    clock.sleep(2)
+    for number in range(2, nodes + 1):
+        east.world.put(objects.node(f"node-{number}", {"cpu": "64"}))
+        east.world.node_usage[f"node-{number}"] = objects.usage(1, 2**30)
+    for source in ("node_usage", "pod_usage"):
+        east.inject(rewritten(renewed_each_minute), source)
+    exporter = follow(east)
+    for minute in range(1, 6):
+        clock.sleep(began + 60 * minute - 40 - clock.time())
+        assert exporter.scrape().value("kubecap_namespace_usage", resource="cpu") == minute
+    clock.sleep(35)
+    assert len(east.calls("pod_usage")) == lists_of_pods

@@ -186,3 +186,11 @@ def test_half_an_event_is_asked_for_again(east, follow):
     eventually(lambda: rule.hits)
     east.world.put(running_pod("third", "4"))
     exporter.requests(7)
+
+
+def test_a_busy_watch_loses_no_event(east, follow, clock):
+    exporter = follow(east).in_step(east)
+    for number in range(300):
+        east.world.put(running_pod(f"busy-{number}", "1"))
+        clock.sleep(0.02)
+    assert (exporter.requests(303).value("kubecap_cluster_up"), exporter.errors()) == (1, {})

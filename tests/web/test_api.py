@@ -7,14 +7,18 @@ import msgspec
 import pytest
 
 from exporter.config.settings import Settings
+from exporter.files.manifests import read_manifest
 from exporter.queries.allocations import Allocations
 from exporter.queries.explore import Explore
+from exporter.queries.outage import SimulateOutage
+from exporter.queries.pending import Pending
 from exporter.queries.remote import Refusal
 from exporter.queries.top import TopNodes, TopPods
 from exporter.web.answering import Exposure
 from exporter.web.api.encoding import in_pieces
 from exporter.web.auth import WebAuth
 from tests.cli.output import stdout
+from tests.support.manifests import container
 from tests.support.simulator import refuse
 from tests.support.waiting import eventually
 from tests.web.site import PASSWORD, TLS, checking_clients, hashed
@@ -26,6 +30,9 @@ COMMANDS = [
     ("top", "pod", "-n", "shop", "-l", "app=web", "-C", "w*"),
     ("allocations", "-u", "--reclaimable"),
     ("allocations", "-g", "pool,namespace,label:app", "-r", "cpu", "-s", "name"),
+    ("cost", "-g", "cluster,label:app"),
+    ("fit", "--cpu=1", "--replicas=3", "-n", "shop"),
+    ("simulate", "consolidation"),
 ]
 
 
@@ -35,12 +42,19 @@ def two(fleet):
     add_node(west, "n2", cpu="3")
     add_pod(west, "db", namespace="data", node="n2", cpu="1500m")
     simulators, config = fleet(east, west)
-    return simulators, config | {"export_labels": {"pods": ["app"]}}
+    return simulators, config | {"export_labels": {"pods": ["app"]}, "prices": {"rates": {"cpu": 1}}}
 
 
 def await_all(*exporters):
     for exporter in exporters:
         eventually(lambda exporter=exporter: exporter.get("/readyz").status, equals=200)
+        for target in exporter.get("/targets").json():
+            exporter.shows(
+                "kubecap_source_up",
+                1,
+                source="poddisruptionbudgets",
+                cluster=target["labels"]["cluster"],
+            )
 
 
 def test_a_server_and_its_shards_answer_as_the_clusters_would(two, serve, kubecap):
@@ -54,6 +68,24 @@ def test_a_server_and_its_shards_answer_as_the_clusters_would(two, serve, kubeca
         assert stdout(kubecap(*command, *(f"--server={each.url}" for each in (*shards, shards[0])))) == direct
     partial = kubecap("top", "node", f"--server={shards[0].url}")
     assert (partial.returncode, "shard 2 of 3 was not asked" in partial.stderr) == (1, True)
+
+
+def test_a_manifest_and_an_outage_get_the_same_verdict_from_a_server(two, serve, kubecap, tmp_path):
+    exporter = serve(config=two[1])
+    await_all(exporter)
+    spec = {"containers": [container(requests={"cpu": "5"}, env=[{"name": "KEY", "value": "hunter2"}])]}
+    template = {"metadata": {"labels": {"app": "new"}}, "spec": spec}
+    deployment = {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": "new"},
+        "spec": {"replicas": 2, "template": template},
+    }
+    (tmp_path / "new.json").write_text(json.dumps(deployment))
+    assert b"hunter2" not in msgspec.json.encode(read_manifest(json.dumps(deployment).encode(), "new"))
+    for command in (("fit", "-f", "new.json"), ("simulate", "outage", "--worst=node")):
+        direct = stdout(kubecap(*command, f"--config.file={exporter.config_path}"), 3)
+        assert stdout(kubecap(*command, f"--server={exporter.url}"), 3) == direct
 
 
 def test_no_answer_rests_on_figures_that_have_outlasted_a_failure(two, serve, kubecap):
@@ -125,9 +157,24 @@ def test_a_server_knows_its_clients_only_if_each_must_log_in(site, tls, users, k
 def test_a_server_that_holds_back_shows_nothing_finer_than_its_detail():
     exposure = Exposure(Settings(), is_trusting=False)
     assert not any(
-        map(exposure.refusal, (Explore(level="workloads"), TopNodes(), Allocations(groups=("workload",))))
+        map(
+            exposure.refusal,
+            (
+                Explore(level="workloads"),
+                TopNodes(),
+                Pending(in_brief=True),
+                Allocations(groups=("workload",)),
+            ),
+        )
     )
-    for query in (Explore(level="pods"), TopPods(), Allocations(), Allocations(groups=("container",))):
+    for query in (
+        Explore(level="pods"),
+        TopPods(),
+        Allocations(),
+        Allocations(groups=("container",)),
+        Pending(),
+        SimulateOutage(worst="node"),
+    ):
         assert "--web.allow-all-queries" in exposure.refusal(query)
 
 

@@ -99,7 +99,7 @@ def test_failures_come_with_their_cause_and_unknown_is_never_zero(fleet, serve, 
         text = exporter.get(f"/?cluster=no-usage&view={view}").text
         assert ("metrics-server is installed" in text, "warm_up" in text) == (True, False)
     for name in simulators:
-        for view in re.findall(r"view=(\w+)", exporter.get("/").text):
+        for view in re.findall(r"view=([\w-]+)", exporter.get("/").text):
             assert exporter.get(f"/?cluster={name}&view={view}").status == 200
 
 
@@ -193,6 +193,37 @@ def test_the_most_wasteful_namespace_across_clusters_leads_down_to_its_pods(serv
     assert (browser.texts("h1"), list(browser.rows("pods"))) == (["n1"], ["large-0", "web-0"])
 
 
+def test_a_pending_pod_leads_to_its_size_its_wait_and_what_would_help(serving_worlds, browser):
+    world = small_world("a")
+    world.put(objects.pod("shop", "huge", [objects.container("app", {"cpu": "64"})], age=600))
+    browser.open(serving_worlds(world, small_world("b")).url)
+    browser.click("#clusters a.high")
+    row = browser.rows("pending")["huge"]
+    assert "1 waiting 10 min 64 cpu smaller requests, or a larger node" in row
+    browser.follow("kubecap")
+    browser.follow("Pending")
+    assert browser.rows("pending") == {"Pods with no controller": "a · shop · Pod 1 waiting 10 min 64 cpu"}
+
+
+def test_an_outage_names_who_would_wait_and_a_drain_what_it_would_save(serving_worlds, browser):
+    world = small_world("a")
+    add_node(world, "small", cpu="2")
+    exporter = serving_worlds(world, prices={"rates": {"cpu": "0.1", "memory": "0"}})
+    exporter.shows("kubecap_cluster_stranded_pods", 1, loss="node", cause="room")
+    browser.open(f"{exporter.url}/?view=what-if")
+    assert "node n1 1 pod must move 1 pod would wait" in browser.rows("outages")["a"]
+    browser.follow("a")
+    assert "4 cpu 8Gi memory for lack of room too little cpu" in browser.rows("stranded")["web"]
+    browser.follow("spare nodes are drained")
+    rows = browser.rows("nodes")
+    assert (rows["small"], "shop/web-0" in rows["n1"]) == ("none yes 0 pods would move 146 USD", True)
+    browser.follow("Cost")
+    assert {name: text.split()[-2] for name, text in browser.rows("costs").items()} == {
+        "Unallocated": "584",
+        "shop": "292",
+    }
+
+
 def test_a_bad_config_and_a_cluster_that_is_listed_twice_are_announced(serving_worlds):
     twins = small_world("a"), small_world("a")
     twins[1].name = "b"
@@ -273,7 +304,7 @@ def test_every_view_works_under_a_proxys_prefix_at_any_width_and_in_both_schemes
 
 
 def test_every_column_of_every_view_sorts(demo):
-    for view in set(re.findall(r"view=(\w+)", demo.get("/").text)) | {"pods"}:
+    for view in set(re.findall(r"view=([\w-]+)", demo.get("/").text)) | {"pods"}:
         for link in re.findall(r'<th scope="col"[^>]*><a href="\./([^"]+)"', demo.get(f"/?view={view}").text):
             answer = demo.get(f"/{html.unescape(link)}")
             sort = re.search(r"sort=[^&]+", link)[0]

@@ -34,7 +34,7 @@ _MEANINGS = {
     "schedulable_untainted": "What the scheduler can still hand out to a pod that tolerates no taint.",
     "reclaimable": "cpu and memory that lower-priority work could use, whatever is requested.",
     "idle": "cpu and memory that are requested and not needed.",
-    "peak": "The highest recent sample of any one pod: the figure to size requests by.",
+    "peak": "The highest recent sample of any one pod.",
     "container_peak": "The highest recent sample of that `container` in any one pod.",
     "container_busiest": "The current cpu sample of that `container` in its busiest pod.",
     "daemon_requests": "The part of requests that cannot move: DaemonSet and static pods.",
