@@ -152,11 +152,8 @@ def test_nothing_is_simulated_without_nodes_and_pods():
 
 def test_the_latest_simulation_answers_as_the_commands_would():
     report = OfflineCluster().report(*CLUSTER)
-    simulation, worst, tidy = (
-        simulate(report.assessment),
-        SimulateOutage(worst="zone"),
-        SimulateConsolidation(),
-    )
-    assert worst.recall(simulation) == worst.ask(report.scope, report.assessment)
+    simulation, tidy = simulate(report.assessment), SimulateConsolidation()
+    worst = simulation.losses["zone"].worst
+    assert worst == SimulateOutage(worst="zone").ask(report.scope, report.assessment).outage
+    assert worst.stranded == 2
     assert tidy.recall(report.scope, simulation) == tidy.ask(report.scope, report.assessment)
-    assert worst.recall(simulation).outage.stranded == 2
