@@ -25,8 +25,7 @@ from exporter.capacity.workloads import (
     with_unbound,
     workloads_of,
 )
-from exporter.config.settings import KARPENTER_POOL, Settings
-from exporter.config.values import matches_any
+from exporter.config.settings import Settings
 from exporter.kube.kinds.table import HPAS
 from exporter.model.grouping import group
 from exporter.model.quantity import NOTHING, Amounts, total
@@ -186,7 +185,7 @@ def assess(snapshot: Snapshot, settings: Settings, history: History = NO_HISTORY
         orphans=sum(len(by_node[name]) for name in unknown),
         nodes=nodes,
         excluded=[node for node in snapshot.nodes if node.name not in pool_of],
-        pools=[_pool(name, members, sums[name], settings) for name, members in by_pool.items()],
+        pools=[Pool(name, members, where_known(sums[name], members)) for name, members in by_pool.items()],
         totals=where_known(add_up([*sums.values(), shared]), nodes),
         devices=devices,
         shared_devices=shared,
@@ -234,9 +233,3 @@ def _allocations(
             known = inputs, allocated(node, pods, all_readable=all_readable) if knows_pods else bare(node)
         allocations[node.name] = known
     return allocations
-
-
-def _pool(name: str, nodes: Sequence[NodeInfo], sums: Totals, settings: Settings) -> Pool:
-    by_karpenter = all(KARPENTER_POOL in info.node.labels for info in nodes)
-    autoscaled = by_karpenter or matches_any(name, settings.autoscaled_pools)
-    return Pool(name, autoscaled, nodes, where_known(sums, nodes))

@@ -7,12 +7,13 @@ from msgspec import Struct, structs
 from exporter.capacity.assessment import Assessment
 from exporter.capacity.node_groups import Match, NodeGroups, may_belong, node_groups
 from exporter.capacity.nodes import NodeInfo, left_over
+from exporter.capacity.pools import is_kept_for_the_control_plane
 from exporter.config.settings import KARPENTER_POOL
 from exporter.config.values import matches_any
 from exporter.kube.kinds.nodepools import NODES, NodePool
 from exporter.kube.kinds.table import NODEPOOLS
 from exporter.model.grouping import group
-from exporter.model.quantity import CPU, MEMORY, NOTHING, Amounts, largest, total
+from exporter.model.quantity import CPU, MEMORY, NOTHING, Amounts, largest, total, without
 
 
 class Ceiling(Struct, frozen=True):
@@ -63,18 +64,23 @@ def ceilings(assessment: Assessment) -> Ceilings:
             ceiling = Ceiling(autoscaled=True)
         else:
             ceiling = _of_node_groups(name, nodes, by_pool.get(name, ()), groups)
+        is_control_plane = bool(nodes) and all(is_kept_for_the_control_plane(each.node) for each in nodes)
+        uncounted = {resource for each in nodes for resource in each.totals.uncounted}
         pools[name] = structs.replace(
             ceiling,
-            meant_full=any(rule.meant_full for rule in rules),
+            capacity=without(ceiling.capacity, uncounted),
+            growth=without(ceiling.growth, uncounted),
+            meant_full=is_control_plane or any(rule.meant_full for rule in rules),
             min_nodes=ceiling.min_nodes if min_nodes is None else min_nodes,
         )
     misses_some = (
         groups.state != "known" or groups.unmatched or groups.unreadable or _misses_nodepools(assessment)
     )
     all_known = not misses_some and all(each.growth for each in pools.values())
+    growth = without(total([each.growth for each in pools.values()]), assessment.totals.uncounted)
     return Ceilings(
         pools,
-        total([each.growth for each in pools.values()]) if all_known else NOTHING,
+        growth if all_known else NOTHING,
         groups,
         not misses_some,
     )

@@ -1,6 +1,6 @@
 """What a node costs an hour, and how that is split over its resources. `MONEY` is the unit."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 
 from msgspec import Struct
@@ -10,6 +10,7 @@ from exporter.capacity.devices import GPU, physical_gpus
 from exporter.capacity.nodes import NodeInfo
 from exporter.config.prices import MONEY, Prices, parse_price
 from exporter.kube.kinds import table
+from exporter.model.human import some_of
 from exporter.model.quantity import CPU, MEMORY, NANO, Amounts
 
 HOURS_A_MONTH = 730
@@ -144,9 +145,4 @@ def unpriced(assessment: Assessment) -> list[str]:
         else:
             cause = "there is no instance type, so set rates or the annotation kubecap/hourly-price"
         by_cause.setdefault(cause, []).append(node.name)
-    return [f"no price for {a_few(names)}: {cause}" for cause, names in sorted(by_cause.items())]
-
-
-def a_few(names: Collection[str]) -> str:
-    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-    return ", ".join(sorted(names)[:3]) + more
+    return [f"no price for {some_of(sorted(names))}: {cause}" for cause, names in sorted(by_cause.items())]

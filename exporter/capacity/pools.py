@@ -18,8 +18,6 @@ _HARDWARE_LABELS = ("nvidia.com/gpu.product", "node.kubernetes.io/instance-type"
 
 class Pool(Struct, frozen=True):
     name: str
-    autoscaled: bool
-    """By its labels or the config alone. `ceilings` also knows what the autoscalers say."""
     nodes: Sequence[NodeInfo]
     totals: Totals
 
@@ -32,7 +30,7 @@ def pool_names(nodes: Sequence[Node], settings: Settings) -> dict[str, str]:
     for node in nodes:
         if _is_made_for_one_pod(node) or (excluded and matches(excluded, node.labels)):
             continue
-        if _is_kept_for_the_control_plane(node):
+        if is_kept_for_the_control_plane(node):
             control_plane.append(node)
         else:
             workers[node.name] = _first_label(node, settings.pool_labels) or NO_POOL
@@ -52,7 +50,7 @@ def _is_made_for_one_pod(node: Node) -> bool:
     return node.labels.get("eks.amazonaws.com/compute-type") == "fargate"
 
 
-def _is_kept_for_the_control_plane(node: Node) -> bool:
+def is_kept_for_the_control_plane(node: Node) -> bool:
     if not node.taints:
         return False
     # The taints that the node controller sets come and go, and the pool must not change with them.

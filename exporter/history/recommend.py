@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct, field, structs
 
 from exporter.capacity.assessment import Assessment
-from exporter.capacity.cost import PRICED_KINDS, a_few
+from exporter.capacity.cost import PRICED_KINDS
 from exporter.history.locate import Locator
 from exporter.history.promql import NO_SERVER, Server, Window
 from exporter.history.rows import Row
@@ -21,6 +21,7 @@ from exporter.kube.kinds.kind import Kind
 from exporter.kube.kinds.scope import Requests, Scope
 from exporter.kube.kinds.table import HPAS, LIMIT_RANGES, PODS, VPAS
 from exporter.model.grouping import group
+from exporter.model.human import some_of
 from exporter.model.quantity import Amounts
 from exporter.queries.query import Result
 
@@ -106,7 +107,7 @@ def _refuse_shared_series(sizers: Sequence[Sizer]) -> None:
     """The same series are never taken for two clusters."""
     located = [(each, each.source) for each in sizers if each.source]
     for alike in group(located, lambda pair: (pair[0].locator.server, *pair[1].cluster.items())).values():
-        names = a_few([each.cluster for each, _ in alike])
+        names = some_of([each.cluster for each, _ in alike])
         for each, source in alike:
             if len(alike) > 1 and each.cluster not in source.cluster.values():
                 each.refuse(f"no label in Prometheus tells the series of {names} apart")

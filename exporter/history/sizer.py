@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from exporter.capacity.assessment import Assessment
-from exporter.capacity.cost import a_few, unpriced
+from exporter.capacity.cost import unpriced
 from exporter.history.autoscalers import Autoscalers
 from exporter.history.limit_ranges import admitted
 from exporter.history.locate import Locator
@@ -18,7 +18,7 @@ from exporter.history.workloads import Subject
 from exporter.kube.kinds.scope import Scope
 from exporter.kube.kinds.table import HPAS, LIMIT_RANGES, VPAS
 from exporter.model.grouping import group
-from exporter.model.human import counted
+from exporter.model.human import counted, some_of
 from exporter.model.quantity import SAMPLED
 
 
@@ -121,4 +121,4 @@ class Sizer:
 
 
 def _names(subjects: set[Subject]) -> str:
-    return a_few([f"{each.namespace}/{each.name}" for each in subjects])
+    return some_of(sorted(f"{each.namespace}/{each.name}" for each in subjects))

@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct, field
 
-from exporter.capacity.cost import a_few
 from exporter.kube.kinds.table import VOLUME_CLAIMS
 from exporter.model.grouping import group as grouped
-from exporter.model.human import counted
+from exporter.model.human import counted, some_of
 from exporter.model.quantity import NANO, total
 from exporter.placement import words
 from exporter.placement.cluster import Cluster
@@ -68,7 +67,8 @@ def judge_stage(cluster: Cluster, plans: Sequence[Plan], effort: Effort, *, allo
         stage.sure[plan] = 0 if findings.refusals or findings.doubts else plan.replicas
     doubted = grouped([(why, plan) for plan in plans for why in plan.findings.doubts], lambda each: each[0])
     for why, alike in doubted.items():
-        stage.doubts.append(f"{a_few({plan.workload.title or 'the pod' for _, plan in alike})}: {why}")
+        titles = sorted({plan.workload.title or "the pod" for _, plan in alike})
+        stage.doubts.append(f"{some_of(titles)}: {why}")
     for namespace, together in grouped(plans, lambda plan: plan.workload.namespace).items():
         _admit(stage, cluster.lookup, namespace, together)
     owners = {

@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from exporter.capacity.cost import a_few
-from exporter.model.human import counted
+from exporter.model.human import counted, some_of
 from exporter.model.quantity import DRA, PODS, Amounts, without
 from exporter.placement.cluster import Cluster
 from exporter.placement.group import Group
@@ -12,7 +11,7 @@ from exporter.placement.growth import MoreNodes
 
 
 def some(names: Sequence[str], noun: str = "node") -> str:
-    return f"{noun}{'s' * (len(names) > 1)} {a_few(names)}"
+    return f"{noun}{'s' * (len(names) > 1)} {some_of(sorted(names))}"
 
 
 def blockers(cluster: Cluster, group: Group) -> str:

@@ -59,6 +59,8 @@ def test_devices_that_cannot_be_counted_have_no_total_nor_has_their_pool(odd, re
     assert scrape.by("kubecap_node_capacity", "node", resource=GPU) == {"a": 4}
     assert figures(scrape, "pool") == figures(scrape, "cluster") == [None, None, 1, None, None]
     assert scrape.by("kubecap_cluster_uncounted", "reason") == {reason: 1}
+    for family in ("pool_ceiling", "pool_growth", "cluster_growth"):
+        assert scrape.by(f"kubecap_{family}", "resource").keys() == {"cpu", "memory", "pods"}
 
 
 def test_devices_of_no_one_node_count_in_the_cluster_only_and_those_of_a_lost_node_nowhere():

@@ -193,6 +193,8 @@ def test_a_control_plane_that_takes_no_pods_is_a_pool_of_its_own(own, workers, t
         node("cp", labels={CONTROL_PLANE: "", **own}, taints=taints), node("w", labels=workers)
     )
     assert scrape.by("kubecap_pool_info", "pool").keys() == pools
+    meant_full = scrape.by("kubecap_pool_info", "pool", meant_full="true")
+    assert meant_full.keys() == pools & {"control-plane", "masters"}
 
 
 def test_a_fargate_node_offers_nothing_and_its_pod_counts_in_its_namespace():
