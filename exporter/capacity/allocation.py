@@ -9,7 +9,7 @@ from exporter.capacity.ceilings import Ceiling
 from exporter.capacity.figures import PodUsage, PodUsages, figures_of
 from exporter.capacity.nodes import NodeInfo, Totals, left_over, where_known
 from exporter.capacity.nodes import add_up as nodes_add_up
-from exporter.model.quantity import DRA, NOTHING, SAMPLED, Amounts, nonzero
+from exporter.model.quantity import CPU, DRA, MEMORY, NOTHING, SAMPLED, Amounts, nonzero
 from exporter.model.records import Sample
 from exporter.model.resources import PodResources
 
@@ -54,16 +54,16 @@ def with_nodes(columns: Columns, nodes: Sequence[NodeInfo], shared: Totals | Non
     }
 
 
-def of_pools(pools: Sequence[Ceiling], resources: Iterable[str]) -> Columns:
-    """One that is unlimited makes the sum unknown."""
-    resources = list(resources)
+def of_pools(pools: Sequence[Ceiling], allocatable: Cells, shared: Totals | None = None) -> Columns:
+    """One that is unlimited makes the sum unknown. `shared` are the devices of no pool."""
+    counted = [resource for resource, amount in allocatable.items() if amount is not None]
 
     def cells(pool: Ceiling, amounts: Amounts) -> Cells:
-        lacks = [r for r in resources if pool.growth and r not in pool.growth]
-        return {**dict.fromkeys(resources), **dict.fromkeys(lacks, 0), **amounts}
+        lacks = [r for r in counted if pool.growth and r not in pool.growth]
+        return {**dict.fromkeys(allocatable), **dict.fromkeys(lacks, 0), **amounts}
 
     return {
-        "ceiling": _sum([cells(each, each.capacity) for each in pools]),
+        "ceiling": _sum([*(cells(each, each.capacity) for each in pools), shared.capacity if shared else {}]),
         "growth": _sum([cells(each, each.growth) for each in pools]),
     }
 
@@ -105,25 +105,35 @@ def free_by_sums(columns: Columns, *, limits_count: bool) -> Cells:
 
 def by_container(pod: PodUsage) -> Iterator[tuple[str, PodUsage]]:
     """Each app container and sidecar, as if it were a pod of its own."""
-    sample = pod.sample
+    sample, containers = pod.sample, [each for each in pod.resources.containers if each.role != "init"]
     used = (
         {name: Sample(sample.time, cpu, memory) for name, cpu, memory in sample.containers} if sample else {}
     )
-    for each in pod.resources.containers:
-        if each.role != "init":
-            resources, its = PodResources(each.requests, each.limits, NOTHING, ()), used.get(each.name)
-            is_whole = its is not None
-            yield (
-                each.name,
-                structs.replace(
-                    pod,
-                    resources=resources,
-                    sample=its,
-                    sampled=is_whole,
-                    cpu=its.cpu if its else 0,
-                    memory=its.memory if its else 0,
-                    whole=is_whole,
-                    overdue=pod.overdue and not is_whole,
-                    warm=False,
-                ),
-            )
+    unused = {
+        r: {c.name: max(0, c.requests[r] - getattr(used[c.name], r)) for c in containers if c.name in used}
+        for r in SAMPLED
+    }
+
+    def share(idle: int, resource: str, name: str) -> int:
+        """A peak is the pod's, so its idle goes to its containers by what each leaves unused."""
+        return unused[resource].get(name, 0) * idle // max(idle, sum(unused[resource].values()), 1)
+
+    for each in containers:
+        its = used.get(each.name)
+        is_whole = its is not None
+        yield (
+            each.name,
+            structs.replace(
+                pod,
+                resources=PodResources(each.requests, each.limits, NOTHING, ()),
+                sample=its,
+                sampled=is_whole,
+                cpu=its.cpu if its else 0,
+                memory=its.memory if its else 0,
+                whole=is_whole,
+                overdue=pod.overdue and not is_whole,
+                warm=pod.warm and is_whole,
+                idle_cpu=share(pod.idle_cpu, CPU, each.name),
+                idle_memory=share(pod.idle_memory, MEMORY, each.name),
+            ),
+        )

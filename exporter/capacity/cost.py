@@ -11,7 +11,7 @@ from exporter.capacity.nodes import NodeInfo
 from exporter.config.prices import MONEY, Prices, parse_price
 from exporter.kube.kinds import table
 from exporter.model.human import some_of
-from exporter.model.quantity import CPU, MEMORY, NANO, Amounts
+from exporter.model.quantity import CPU, DRA, MEMORY, NANO, SAMPLED, Amounts
 
 HOURS_A_MONTH = 730
 PRICED_KINDS = (table.NODES, table.RESOURCE_SLICES)
@@ -64,8 +64,19 @@ def tariffs(assessment: Assessment) -> dict[str, Tariff]:
     """By node, for those that have a price."""
     if (prices := assessment.settings.prices) is None:
         return {}
-    rates = rates_of(prices)
-    return {info.node.name: found for info in assessment.nodes if (found := _tariff(info, prices, rates))}
+    rates, snapshot = rates_of(prices), assessment.snapshot
+    slices = table.RESOURCE_SLICES.source
+    # Without the slices, rates would price a node as if it had no DRA devices.
+    hidden: set[str] = set()
+    if slices not in snapshot.known and any(resource.startswith(DRA) for resource in prices.rates):
+        hidden = {info.node.name for info in assessment.nodes}
+    elif slices not in snapshot.known or slices in snapshot.assumed:
+        hidden = {pod.node for pod in snapshot.pods if pod.claims}
+    return {
+        info.node.name: found
+        for info in assessment.nodes
+        if (found := _tariff(info, prices, rates, hides_devices=info.node.name in hidden))
+    }
 
 
 def rates_of(prices: Prices) -> Costs:
@@ -82,11 +93,12 @@ def worth(resource: str, amount: int, rate: int) -> int:
     return amount * rate // _RATED_AMOUNT.get(resource, 1)
 
 
-def _tariff(info: NodeInfo, prices: Prices, rates: Costs) -> Tariff | None:
+def _tariff(info: NodeInfo, prices: Prices, rates: Costs, *, hides_devices: bool = False) -> Tariff | None:
     node, capacity = info.node, info.totals.capacity
     if node.hourly_price is None:
         price = prices.listed(node.instance_type, node.capacity_type)
-        if price is None and (not prices.rates or not rates.keys().isdisjoint(info.totals.uncounted)):
+        is_counted = not hides_devices and rates.keys().isdisjoint(info.totals.uncounted)
+        if price is None and not (prices.rates and is_counted):
             return None
     else:
         try:
@@ -136,10 +148,13 @@ def price_findings(assessments: Mapping[str, Assessment]) -> list[str]:
 
 def unpriced(assessment: Assessment) -> list[str]:
     """A sentence for each cause, which names the nodes."""
+    prices = assessment.settings.prices
     priced, by_cause = assessment.once(tariffs), dict[str, list[str]]()
     for node in [info.node for info in assessment.nodes if info.node.name not in priced]:
         if node.hourly_price is not None:
             cause = "the annotation kubecap/hourly-price is not a number such as 0.384"
+        elif prices and prices.rates and any(node.capacity.get(resource) for resource in SAMPLED):
+            cause = "rates need a count of DRA devices, from ResourceSlices that are whole and do not overlap"
         elif node.instance_type:
             cause = f"{node.instance_type} ({node.capacity_type or 'on-demand'}) is not in instance_types"
         else:

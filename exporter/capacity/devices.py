@@ -1,5 +1,6 @@
 """DRA devices as resources named `dra:DRIVER` or `dra:DRIVER/TYPE`, and GPUs behind time slices."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -20,6 +21,7 @@ GPU = "nvidia.com/gpu"
 
 DeviceId = tuple[str, str, str]
 
+_CLAIM_SEEN_AFTER = 600
 _SLICES_A_GPU = ("nvidia.com/gpu.replicas", "cloud.google.com/gke-max-shared-clients-per-gpu")
 
 
@@ -64,7 +66,7 @@ def devices_of(snapshot: Snapshot) -> Devices:
         incomplete += not is_whole
     doubtful = {each.source for each in snapshot.unreadable} | snapshot.lost_namespaces.keys()
     claims, allocated = table.RESOURCE_CLAIMS.records(snapshot), None
-    if claims is not None and table.RESOURCE_CLAIMS.source not in doubtful and not _lacks_claims(snapshot):
+    if claims is not None and table.RESOURCE_CLAIMS.source not in doubtful and not missing_claim(snapshot):
         allocated = frozenset(key for claim in claims.values() for key in claim.allocated or ())
     rules, blocked = table.DEVICE_TAINT_RULES.records(snapshot), None
     if rules is not None and not any(rule.is_narrower for rule in rules.values()):
@@ -74,9 +76,20 @@ def devices_of(snapshot: Snapshot) -> Devices:
     return Devices(published, frozenset(uncountable), allocated, blocked, incomplete)
 
 
-def _lacks_claims(snapshot: Snapshot) -> bool:
-    """Whether a saved file was made without the claims that its pods name."""
-    return table.RESOURCE_CLAIMS.source in snapshot.assumed and any(pod.claims for pod in snapshot.pods)
+def missing_claim(snapshot: Snapshot) -> str:
+    """One that a bound pod names and that was not read, as in a file that was saved with only some."""
+    claims = table.RESOURCE_CLAIMS.records(snapshot)
+    if claims is None:
+        return ""
+    # Claims are polled and pods are watched, so a new pod's claim may be yet to come.
+    due = math.inf if table.RESOURCE_CLAIMS.source in snapshot.assumed else snapshot.now - _CLAIM_SEEN_AFTER
+    holders = [
+        pod for pod in snapshot.pods if pod.claims and pod.node and max(pod.created, pod.started) < due
+    ]
+    named = {
+        f"{pod.template.namespace}/{name}" for pod in holders if not pod.terminating for name in pod.claims
+    }
+    return min(named - claims.keys(), default="")
 
 
 def _newest(pool: Sequence[Slice]) -> tuple[list[Device], bool]:

@@ -51,7 +51,8 @@ class Tree(Struct, frozen=True, dict=True):
         if nodes is None:
             return Branch(name, columns, children or ())
         is_all = depth == self.levels[:depth].count("cluster") and len(nodes) == len(self.assessment.nodes)
-        columns = allocation.with_nodes(columns, nodes, self.assessment.shared_devices if is_all else None)
+        shared = self.assessment.shared_devices if is_all else None
+        columns = allocation.with_nodes(columns, nodes, shared)
         if "ceiling" not in self.columns:
             return Branch(name, columns, children or ())
         limits = self.assessment.once(ceilings)
@@ -71,7 +72,7 @@ class Tree(Struct, frozen=True, dict=True):
             and "node" not in self.levels[:depth]
         ):
             columns |= allocation.of_pools(
-                [limits.pools[n] for n in (*sizes, *empty)], columns["allocatable"]
+                [limits.pools[n] for n in (*sizes, *empty)], columns["allocatable"], shared
             )
         return Branch(name, columns, children or ())
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from exporter.capacity import allocation, coverage
 from exporter.capacity.assessment import Assessment
-from exporter.capacity.devices import GPU, physical_gpus
+from exporter.capacity.devices import GPU, missing_claim, physical_gpus
 from exporter.capacity.figures import PodUsages, figures_of
 from exporter.config.settings import Detail
 from exporter.kube.kinds import table
@@ -164,9 +164,13 @@ class Allocations(Query[Part, Table], frozen=True, kw_only=True):
         assessment, problems = tree.assessment, tree.assessment.snapshot.problems
         needed = [kind for column in self.columns for kind in _NEEDS.get(column, ()) if not kind.required]
         has_devices = assessment.devices.published or coverage.dra_pods(assessment)
-        for kind in [*needed, *(_DEVICES if has_devices else ())]:
+        for kind in dict.fromkeys([*needed, *(_DEVICES if has_devices else ())]):
             if problem := problems.get(kind.source):
                 yield f"{problem.cause}, so this lacks {kind.gives}"
+            elif kind.source in assessment.snapshot.assumed and kind in (*needed, table.RESOURCE_SLICES):
+                yield f"the file has no {kind.single or kind.plural}, so this lacks {kind.gives}"
+        if assessment.devices.published and (claim := missing_claim(assessment.snapshot)):
+            yield f"there is no ResourceClaim {claim}, so which DRA devices are allocated is unknown"
         for reason, count in coverage.uncounted(assessment).items():
             if "device" in reason or ("ceiling" in self.columns and "hpa" not in reason):
                 yield f"not counted: {reason.replace('_', ' ')} ({count})"

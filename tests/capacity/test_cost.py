@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from exporter.capacity.cost import hourly_price, in_currency, monthly, price_findings
+from exporter.capacity.cost import hourly_price, in_currency, monthly, price_findings, tariffs
 from exporter.capacity.cost_shares import namespace_charges, of_nodes
 from exporter.config.documents import parse
 from exporter.config.prices import MONEY
@@ -12,6 +12,7 @@ from exporter.config.settings import Settings
 from exporter.errors import InputError
 from exporter.model.quantity import total
 from tests.support import manifests
+from tests.support.autoscaling import claiming
 from tests.support.manifests import pod
 from tests.support.offline import OfflineCluster, changed, pod_sample, scrape_of
 
@@ -202,3 +203,14 @@ def test_a_mistake_in_the_prices_is_named(prices, named):
     with pytest.raises(InputError) as error:
         parse(f"prices:\n  {prices}".encode(), Settings, "test")
     assert named in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("rates", "priced"), [({}, {"listed", "plain"}), ({"dra:a.example": "1"}, {"listed"})]
+)
+def test_rates_give_no_price_where_dra_devices_may_be_hidden(rates, priced):
+    holders = [pod(name, node=name, **claiming("c")) for name in ("listed", "holds")]
+    objects = (node("listed", "m"), node("holds"), node("plain"), *holders)
+    report = assessed(*objects, down=["resourceslices"], instance_types={"m": "1"}, rates=RATES | rates)
+    assert tariffs(report).keys() == priced
+    assert "rates need a count of DRA devices" in price_findings({"c": report})[0]

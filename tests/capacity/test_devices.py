@@ -13,7 +13,7 @@ from tests.support.autoscaling import (
     taint_rule,
 )
 from tests.support.manifests import node, pod
-from tests.support.offline import changed, scrape_of
+from tests.support.offline import NOW, changed, scrape_of, stamp
 
 GPU = f"dra:{DRIVER}/gpu"
 FOUR = resource_slice("a", *(device(f"d{n}") for n in range(4)))
@@ -131,3 +131,11 @@ def test_time_slices_can_be_told_from_whole_gpus():
     scrape = scrape_of(sliced, node("b", extra={"nvidia.com/gpu": "8"}), node("c"))
     assert scrape.by("kubecap_node_physical_gpus", "node") == {"a": 2, "b": 8}
     assert scrape.value("kubecap_cluster_physical_gpus") == 10
+
+
+def test_a_claim_that_was_not_read_makes_allocations_unknown_unless_its_pod_is_new():
+    def requests(age):
+        holder = changed(pod("p", node="a", **claiming("c")), "metadata", creationTimestamp=stamp(NOW - age))
+        return scrape_of(node("a"), FOUR, holder).value("kubecap_node_requests", resource=GPU)
+
+    assert (requests(30), requests(3600)) == (0, None)

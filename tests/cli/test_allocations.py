@@ -6,7 +6,16 @@ from pathlib import Path
 import pytest
 
 from tests.cli.output import allocations, column, node_sample, pod_sample, stdout
-from tests.support.autoscaling import claim, claiming, device, hpa, nodepool, resource_slice, utilization
+from tests.support.autoscaling import (
+    DRIVER,
+    claim,
+    claiming,
+    device,
+    hpa,
+    nodepool,
+    resource_slice,
+    utilization,
+)
 from tests.support.kubecap import COMMAND
 from tests.support.manifests import container, node, pod
 from tests.support.offline import changed
@@ -298,6 +307,31 @@ def test_devices_are_a_resource_and_are_unknown_in_a_file_without_the_claims(kub
         return {tuple(row[name] for name in ("requested", "allocatable", "free")) for row in rows.values()}
 
     assert (devices(claim("c", "n/a")), devices()) == ({(1, 2, 1)}, {(None, 2, None)})
+    assert devices(claim("another")) == {(None, 2, None)}
+
+
+def test_a_ceiling_has_the_devices_of_no_pool_and_a_files_lack_of_autoscalers_is_noted(kubecap, save):
+    slices = (
+        resource_slice("net", device("a", "nic"), allNodes=True),
+        resource_slice("n", device("a"), slices=2),
+    )
+    done = kubecap("allocations", save(node("n"), *slices, CLUSTER[-1]), "-g", "pool", "--ceiling", "-zojson")
+    ceilings = column(allocations(done), "ceiling")
+    assert (ceilings[f"dra:{DRIVER}/nic"], ceilings[f"dra:{DRIVER}/gpu none"]) == (1, None)
+    assert "the file has no kube-system/cluster-autoscaler-status, so this lacks" in done.stderr
+
+
+def test_containers_share_their_pods_idle(cpu):
+    parts = [container(name, requests={"cpu": "1"}) for name in ("busy", "calm", "quiet")]
+    used = pod_sample("three", busy=("1", "1Mi"), calm=("750m", "1Mi"), quiet=("250m", "1Mi"))
+    extra = [pod("three", node="a", containers=parts), used]
+    rows = cpu("-g", "container", "-n", "default", "-s", "idle DESC", extra=extra)
+    # The pod has 3 - 1.15 * 2.
+    assert list(column(rows, "idle").items())[1:] == [
+        ("cpu quiet", 0.525),
+        ("cpu calm", 0.175),
+        ("cpu busy", 0),
+    ]
 
 
 def test_sorting_by_idle_shows_it_and_allows_for_hpas(cpu):
