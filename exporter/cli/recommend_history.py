@@ -78,12 +78,9 @@ class Recommender:
     def requests(self, read: Read) -> Mapping[ContainerKey, Amounts]:
         """New requests, less what is withheld. What must be said of them is added to `read`."""
         found = self.answer(read)
+        found.note_withheld()
         read.notes += found.notes
         read.errors += found.errors
-        if withheld := sum(row.recommended is None for row in found.rows):
-            read.notes.append(
-                f"{withheld:,} of {len(found.rows):,} requests stay; `kubecap recommend` says why"
-            )
         return found.requests()
 
     async def _answer(self, read: Read, state: Progress) -> Recommendations:

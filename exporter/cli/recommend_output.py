@@ -38,10 +38,7 @@ _HEADER = (
 def show(result: Recommendations, output: str) -> None:
     if output == "patch":
         write(_patches(result.rows))
-        if withheld := sum(row.recommended is None for row in result.rows):
-            result.notes.append(
-                f"{withheld:,} of {len(result.rows):,} requests are withheld; the table says why"
-            )
+        result.note_withheld()
     elif output != "table":
         write_records(output, _KEYS, map(_record, result.rows), result.errors)
     elif result.rows:

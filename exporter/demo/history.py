@@ -40,7 +40,7 @@ class SimulatedHistory:
                 return list(self._usage(question))
             case CostQuestion():
                 return [each for name in self._clusters for each in self._cost(name, question)]
-        raise NotImplementedError
+        return []  # no other cluster's series are among these
 
     def _steps(self, window: Window, step: int, since: int, until: int = 0) -> int:
         """Within the window, from so long ago until so long ago."""

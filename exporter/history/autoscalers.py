@@ -31,11 +31,13 @@ class Autoscalers:
         )
 
     def obstacle(self, subject: Subject, container: str, resource: str) -> str:
-        target = (subject.namespace, subject.kind, subject.name)
-        for vpa in self._vpas.get(target, ()):
+        targets = [(subject.namespace, subject.kind, subject.name)]
+        if subject.template and subject.template.owner:  # an operator's object is scaled in its place
+            targets.append((subject.namespace, *subject.template.owner))
+        for vpa in (each for target in targets for each in self._vpas.get(target, ())):
             if vpa.sizes(container, resource):
                 return f"VPA {vpa.name} sizes it"
-        for hpa in self._hpas.get(target, ()):
+        for hpa in (each for target in targets for each in self._hpas.get(target, ())):
             if any(each.resource == resource and each.container in ("", container) for each in hpa.targets):
                 return f"HPA {hpa.name} scales on its utilization"
         if self.are_unknown(HPAS.source, subject):

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from exporter.config.prices import MONEY
 from exporter.config.values import exported_label_name, matches_any
+from exporter.history.namesakes import shared_name
 from exporter.history.promql import Question, Server, Window, one_of
 from exporter.history.rules import duration
 from exporter.history.splitting import PIECES, Progress, ask_in_parts
@@ -55,6 +56,7 @@ class CostQuestion(Question, frozen=True):
             "nodes": f"(sum by ({cluster}) (kubecap_cluster_cost) / {all_replicas}) and {replicas}",
             "covered": f"{replicas} > bool 0",
             "unpriced": f"max by ({cluster}) (kubecap_cluster_unpriced_nodes) > bool 0",
+            "shared_name": f"{shared_name(cluster)} > bool 0",
             "currency": f"max by ({cluster}, currency) (kubecap_cluster_currency_info)",
         }
         if self.of_pods and not self.namespaces:
@@ -146,16 +148,20 @@ class Spending(Struct, frozen=True, kw_only=True):
                 f"{cluster}: left out, as its prices were in both {currencies} in this period"
             )
             return
+        if figures["shared_name"] > figures["covered"] * _TOLERANCE:
+            lasted = duration(figures["shared_name"] * seconds_a_step)
+            table.errors.append(f"{cluster}: left out, as for {lasted} several clusters had that name")
+            return
         missed = duration(max(0, steps - figures["covered"]) * seconds_a_step)
         gap = f"; the other {missed} are in no sum" if coverage < 1 else ""
         table.notes.append(f"{cluster}: history covers {coverage * 1000 // 1 / 10:g}% of the period{gap}")
         if figures["unpriced"]:
             lasted = duration(figures["unpriced"] * seconds_a_step)
             table.errors.append(f"{cluster}: for {lasted} it had nodes with no price, which are in no sum")
-        shared_out = figures["cost"] + figures["unallocated"]
-        if not self.namespaces and abs(shared_out - figures["nodes"]) > figures["nodes"] * _TOLERANCE:
+        shared_out, nodes = figures["cost"] + figures["unallocated"], figures["nodes"]
+        if not self.namespaces and nodes and abs(shared_out - nodes) > nodes * _TOLERANCE:
             table.errors.append(
-                f"{cluster}: its shares add up to {shared_out / figures['nodes']:.0%} of its nodes; "
+                f"{cluster}: its shares add up to {shared_out / nodes:.0%} of its nodes; "
                 "check that `detail` and `drop` keep the cost gauges of these levels"
             )
         currency = next(iter(sums.currencies), "")

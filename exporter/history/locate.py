@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct, structs
 
 from exporter.config.settings import Settings
+from exporter.history.namesakes import namesakes
 from exporter.history.pod_names import has_random_name
 from exporter.history.promql import HistoryError, LimitError, Question, Series, Server, Window, one_of
 from exporter.history.sources import MEMORY_SERIES, WHOSE, Source, SourceName
@@ -56,11 +57,17 @@ class Locator(Struct, frozen=True):
         causes = []
         for name in [wanted] if wanted else MEMORY_SERIES:
             found = await self._find(name)
-            if not isinstance(found, str):
-                label, value = found
-                labels = {label: value} if label else dict.fromkeys(_cluster_labels(self.settings, name), "")
-                return Source(name, labels, self.subjects.stems)
-            causes.append(found)
+            if isinstance(found, str):
+                causes.append(found)
+                continue
+            label, value = found
+            labels = {label: value} if label else dict.fromkeys(_cluster_labels(self.settings, name), "")
+            source = Source(name, labels, self.subjects.stems)
+            if name == "cadvisor" and self.settings.prometheus and self.settings.prometheus.cluster_label:
+                return source
+            if not (cause := await namesakes(self.server, source, self.subjects.chosen, self.window)):
+                return source
+            causes.append(cause)
         raise HistoryError(f"Prometheus at {self.server.address} has {', and '.join(causes)}")
 
     async def _find(self, source: SourceName) -> _Identity | str:

@@ -41,7 +41,7 @@ def _hindrance(row: Row) -> str:
         return f"kubecap knows no strategic merge patch for a {subject.kind}"
     if template and not subject.as_written(row.container):
         return "it is injected: set it where the injector is configured"
-    return f"{template.owner} would undo it: set it there" if template and template.owner else ""
+    return f"{' '.join(template.owner)} would undo it: set it there" if template and template.owner else ""
 
 
 def _document(subject: Subject, rows: Sequence[Row]) -> dict[str, Any]:

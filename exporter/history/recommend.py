@@ -33,6 +33,13 @@ class Recommendations(Result):
     rows: list[Row] = field(default_factory=list)
     """By cluster, namespace, workload and container."""
 
+    def note_withheld(self) -> None:
+        """For an answer that does not show each row's reason."""
+        if withheld := sum(row.recommended is None for row in self.rows):
+            self.notes.append(
+                f"{withheld:,} of {len(self.rows):,} requests stay; the table of `kubecap recommend` says why"
+            )
+
     def requests(self) -> dict[ContainerKey, Amounts]:
         """What is withheld is left out."""
         found: dict[ContainerKey, dict[str, int]] = {}

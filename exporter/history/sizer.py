@@ -63,8 +63,8 @@ class Sizer:
             obstacle = self._doubt(subject, container.name)
             measured = {} if obstacle else self._usage.measured.get((subject, container.name), {})
             obstacle = obstacle or self._autoscalers.obstacle(subject, container.name, resource)
-            if not obstacle and subject.template and resource in subject.template.pod_level:
-                obstacle = "it is set for the pod as a whole"
+            if not obstacle and subject.is_set_for_the_pod(resource):
+                obstacle = "requests are set for the pod as a whole"
             evidence = Evidence(subject, container, resource, measured, self._rules, now, window)
             limit, ranges = subject.limit(container, resource), self._limit_ranges.get(subject.namespace, ())
             advice[container.name] = admitted(evidence.advice(obstacle), resource, limit, ranges)
@@ -85,8 +85,13 @@ class Sizer:
         if not self.source:
             return
         snapshot, window, step = self._assessment.snapshot, self.locator.window, int(self._rules.step)
-        most = max((each.get("memory_steps", 0) for each in self._usage.measured.values()), default=0)
-        found = f"{duration(min(most * step, window.seconds))} of the last {duration(window.seconds)}"
+        spans = [
+            max(each.get("memory_steps", 0) * step, window.end - each.get("first_seen", window.end))
+            for each in self._usage.measured.values()
+        ]
+        found = (
+            f"{duration(min(max(spans, default=0), window.seconds))} of the last {duration(window.seconds)}"
+        )
         other_name = [
             f' with {k}="{v}"' for k, v in self.source.cluster.items() if v not in ("", self.cluster)
         ]

@@ -30,6 +30,20 @@ class Source(Struct, frozen=True):
     """The labels that pick the cluster's series. An empty value is no such label."""
     stems: Stems
 
+    @property
+    def matchers(self) -> list[str]:
+        return [f"{label}={literal(value)}" for label, value in self.cluster.items()]
+
+    def of_containers(self, subjects: Sequence[Subject], *, by_name: bool) -> list[str]:
+        """Matchers for cAdvisor's series in their namespaces, or only for pods named like theirs."""
+        prefixes = any_of(prefix_of(stem) for each in subjects for stem in each.stems)
+        return [
+            *self.matchers,
+            one_of("namespace", [each.namespace for each in subjects]),
+            *('container!=""', 'container!="POD"'),
+            *[f"pod=~{literal(f'({prefixes}).*')}"] * by_name,
+        ]
+
     def keys(self, subject: Subject) -> list[SeriesKey]:
         if self.name == "kubecap":
             return [(subject.namespace, subject.name, subject.kind)]
@@ -86,15 +100,15 @@ class UsageQuestion(Question, frozen=True):
         return f"{aggregation} by (namespace, workload, container) ({self.source.stems.labelled(promql)})"
 
     def _series(self, name: str, resource: str = "") -> str:
-        matchers = [f"{label}={literal(value)}" for label, value in self.source.cluster.items()]
-        matchers.append(one_of("namespace", [each.namespace for each in self.subjects]))
         is_job = self.subjects[0].is_job
         if self.source.name == "kubecap":
+            matchers = [
+                *self.source.matchers,
+                one_of("namespace", [each.namespace for each in self.subjects]),
+            ]
             matchers += [f'resource="{resource}"', f'workload_kind{"=" if is_job else "!="}"CronJob"']
             matchers += [one_of("workload", [each.name for each in self.subjects])] * self.by_name
         else:
-            prefixes = any_of(prefix_of(stem) for each in self.subjects for stem in each.stems)
-            matchers += ['container!=""', 'container!="POD"']
-            matchers += [f"pod=~{literal(f'({prefixes}).*')}"] * self.by_name
+            matchers = self.source.of_containers(self.subjects, by_name=self.by_name)
             matchers.append(f"pod{'=~' if is_job else '!~'}{literal(CRON_PODS)}")
         return f"{name}{{{','.join(matchers)}}}"

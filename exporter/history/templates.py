@@ -17,8 +17,8 @@ class WorkloadTemplate(Struct, frozen=True):
     containers: Mapping[str, Container]
     pod_level: frozenset[str]
     """The resources that it sets for the pod as a whole."""
-    owner: str
-    """Such as `Prometheus main`, if an operator keeps it."""
+    owner: tuple[str, str] | None
+    """The kind and name of its controller, if an operator keeps it."""
 
 
 class _Pod(Wire, frozen=True):
@@ -57,7 +57,7 @@ def _read(workload: _Schema) -> WorkloadTemplate | None:
         meta.name,
         {each.name: each for each in read_resources(pod.spec, pod_schema.PodStatus()).containers},
         frozenset({*pod.spec.resources.requests, *pod.spec.resources.limits}),
-        next((f"{each.kind} {each.name}" for each in meta.owner_references if each.controller), ""),
+        next(((each.kind, each.name) for each in meta.owner_references if each.controller), None),
     )
 
 

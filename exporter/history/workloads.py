@@ -44,6 +44,12 @@ class Subject(Struct, frozen=True, eq=False):
         """Init containers are too brief to be sampled."""
         return [each for each in self.all_containers if each.role != "init"]
 
+    def is_set_for_the_pod(self, resource: str) -> bool:
+        """A pod does not say which of its resources are."""
+        if self.template:
+            return resource in self.template.pod_level
+        return self.pods[0].template.scheduling.has_pod_requests
+
     def as_written(self, container: Container) -> Container | None:
         return self.template.containers.get(container.name) if self.template else None
 

@@ -31,6 +31,23 @@ def used(pod, cpu, memory, times=None, *, namespace="shop", name="app", **labels
     ]
 
 
+def own_series(workload, cpu, memory, times, **labels):
+    labels = {"cluster": "local", "namespace": "shop", "workload": workload, "container": "app", **labels}
+    labels.setdefault("workload_kind", "Deployment")
+    return [
+        gauge("kubecap_workload_container_busiest", labels | {"resource": "cpu"}, times, cpu),
+        gauge("kubecap_workload_container_peak", labels | {"resource": "cpu"}, times, 9),
+        gauge("kubecap_workload_container_peak", labels | {"resource": "memory"}, times, memory * MIB),
+    ]
+
+
+def capacity(cluster, nodes, times, **target):
+    """What one replica of kubecap has of a cluster's nodes."""
+    labels = {"cluster": cluster, "resource": "cpu", **target}
+    of_nodes = [gauge("kubecap_node_capacity", labels | {"node": each}, times, 4) for each in nodes]
+    return [gauge("kubecap_cluster_capacity", labels, times, 4 * len(nodes)), *of_nodes]
+
+
 def pod_name(workload, suffix="x7k2p", revision=HASH):
     return f"{workload}-{revision}-"[:58] + suffix
 

@@ -7,6 +7,7 @@ from exporter.config.documents import convert
 from exporter.config.settings import Settings
 from exporter.files.saved import read_saved
 from exporter.history.locate import WhoseQuestion
+from exporter.history.namesakes import LastingQuestion
 from exporter.history.recommend import Sizing
 from exporter.history.splitting import Progress
 from exporter.kube.kinds.scope import Scope
@@ -28,6 +29,8 @@ class Server:
     async def ask(self, question):
         if isinstance(question, WhoseQuestion):
             return [({"cluster": "c"}, 1)]
+        if isinstance(question, LastingQuestion):
+            return []
         self.asked += 1
         if self.trouble:
             self.trouble(question)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.cli.output import stdout
-from tests.history.objects import NOW
+from tests.history.objects import NOW, capacity
 from tests.history.servers import DAY, BackfilledPrometheus, VictoriaMetrics, gauge
 from tests.support.kubecap import run_kubecap
 
@@ -19,7 +19,7 @@ START, END = int(MONTH.timestamp()), int(THIS_MONTH.timestamp())
 HOURS = (END - START) / 3600
 
 
-def scraped(cluster, start, end, *, times=1, currency="USD", unpriced=0, workloads=True, **target):
+def scraped(cluster, start, end, *, times=1, currency="USD", unpriced=0, workloads=True, node="a", **target):
     """One replica's gauges of a cluster that costs 1 an hour, or so many times that."""
 
     def series(name, value, **labels):
@@ -37,6 +37,7 @@ def scraped(cluster, start, end, *, times=1, currency="USD", unpriced=0, workloa
         cost("workload_cost", 0.2, namespace="lab", workload="train", workload_kind="StatefulSet"),
     ]
     return [
+        *capacity(cluster, [node], range(start, end, 240), **target),
         cost("cluster_cost", 1),
         cost("pool_cost", 1, pool="general"),
         cost("cluster_unallocated_cost", 0.3),
@@ -59,6 +60,9 @@ def past():
         *scraped("gone", START, START + 6 * DAY, times=2, currency="EUR"),
         *scraped("coarse", NOW - 3 * DAY, NOW + 3600, workloads=False),
         *scraped("partly", NOW - 3 * DAY, NOW + 3600, unpriced=1),
+        *scraped("local", NOW - 3 * DAY, NOW + 3600, site="near"),
+        *scraped("local", NOW - 3 * DAY, NOW + 3600, site="far", node="b"),
+        *(each for each in scraped("dropped", NOW - 3 * DAY, NOW + 3600) if "cluster_cost" not in each[0]),
     ]
 
 
@@ -122,3 +126,13 @@ def test_what_history_lacks_is_an_error(cost):
     ]
     assert "no cost gauges of prdo" in errors[0]
     assert "no series has the label x" in errors[1]
+
+
+def test_two_clusters_of_one_name_are_not_taken_for_replicas(cost):
+    answer = json.loads(stdout(cost("--since=2d", "-C", "local", "-o", "json"), 1))
+    assert answer["rows"] == []
+    assert answer["errors"] == ["local: left out, as for 2d several clusters had that name"]
+
+
+def test_namespaces_need_no_gauge_of_the_clusters_cost(cost):
+    assert by(cost("--since=2d", "-C", "dropped", "-o", "json"), "namespace")["shop",] == near(24)

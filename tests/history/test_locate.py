@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.history.objects import between, pod, pod_name, replica, save, used
-from tests.history.servers import DAY, BackfilledPrometheus
+from tests.history.objects import between, capacity, own_series, pod, pod_name, replica, save, used
+from tests.history.servers import DAY, HOUR, BackfilledPrometheus
 from tests.support.kubecap import run_kubecap
 
 pytestmark = pytest.mark.slow
@@ -25,6 +25,16 @@ def server(tmp_path_factory):
         *web("ddddd", 4, k8s_cluster="north"),
         *web("fffff", 6, namespace="plain"),
         *web("ggggg", 6, namespace="plain"),
+        *web("hhhhh", 1, namespace="sites", site="near", topology_kubernetes_io_zone="a"),
+        *web("jjjjj", 8, namespace="sites", site="far"),
+        *used("db-0", 1, 100, between(DAY + 600), namespace="sites", site="near", node="a"),
+        *used("db-0", 8, 100, between(DAY + 600), namespace="sites", site="far", node="b"),
+        *web("kkkkk", 1, namespace="zones", topology_kubernetes_io_zone="a", node="a", replica="0"),
+        *web("kkkkk", 1, namespace="zones", topology_kubernetes_io_zone="a", node="a", replica="1"),
+        *web("lllll", 2, namespace="zones", topology_kubernetes_io_zone="b", node="b", replica="1"),
+        *own_series("web", 1, 100, between(DAY + 600), namespace="sites"),
+        *capacity("local", ["a"], between(HOUR), site="near"),
+        *capacity("local", ["b"], between(HOUR), site="far"),
     ]
     with BackfilledPrometheus(tmp_path_factory.mktemp("server"), past) as server:
         yield server
@@ -72,3 +82,27 @@ def test_another_clusters_prometheus_is_not_taken_for_ours_unless_the_user_says_
     assert recommend(a=plain("zzzzz"))[0] == {}
     assert recommend("--prometheus.cluster=", a=plain("zzzzz")) == ({"a": 6.9}, "")
     assert recommend("--prometheus.cluster=east", a=replica("web", "zzzzz")) == ({"a": 1.15}, "")
+
+
+@pytest.mark.parametrize(
+    "ours",
+    [replica("web", "hhhhh", namespace="sites"), pod("db-0", ("StatefulSet", "db"), namespace="sites")],
+)
+def test_clusters_that_only_an_unusual_label_tells_apart_are_not_mixed(recommend, tmp_path, ours):
+    cpu, errors = recommend("--prometheus.cluster=", a=ours)
+    assert cpu == {}
+    assert 'with site="near", and of others named like them with site="far"' in errors
+    (tmp_path / "c.yaml").write_text(
+        "prometheus: {url: 'http://localhost', cluster_label: site, cluster: near}"
+    )
+    assert recommend("--config.file=c.yaml", a=ours) == ({"a": 1.15}, "")
+
+
+def test_a_pod_that_has_just_gone_from_another_zone_is_no_other_cluster(recommend):
+    assert recommend(a=replica("web", "kkkkk", namespace="zones")) == ({"a": 2.3}, "")
+
+
+def test_two_clusters_of_one_name_in_kubecaps_series_are_not_mixed(recommend):
+    cpu, errors = recommend("--source=kubecap", a=replica("web", namespace="sites"))
+    assert cpu == {}
+    assert 'several clusters with cluster="local"' in errors

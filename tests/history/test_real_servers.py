@@ -9,6 +9,8 @@ from tests.history.objects import (
     NOW,
     advised,
     between,
+    capacity,
+    own_series,
     pod,
     pod_name,
     replica,
@@ -17,7 +19,7 @@ from tests.history.objects import (
     used,
     workload,
 )
-from tests.history.servers import DAY, HOUR, BackfilledPrometheus, VictoriaMetrics, counter, gauge
+from tests.history.servers import DAY, HOUR, BackfilledPrometheus, VictoriaMetrics, counter
 from tests.support.kubecap import run_kubecap
 from tests.support.manifests import container, node
 from tests.support.tools import ROOT
@@ -50,16 +52,6 @@ def runs(name, count):
     ]
 
 
-def own_series(workload, cpu, memory, times, **labels):
-    labels = {"cluster": "local", "namespace": "shop", "workload": workload, "container": "app", **labels}
-    labels.setdefault("workload_kind", "Deployment")
-    return [
-        gauge("kubecap_workload_container_busiest", labels | {"resource": "cpu"}, times, cpu),
-        gauge("kubecap_workload_container_peak", labels | {"resource": "cpu"}, times, 9),
-        gauge("kubecap_workload_container_peak", labels | {"resource": "memory"}, times, memory * MIB),
-    ]
-
-
 def past():
     bursts = {"namespace": "shop", "pod": pod_name("bursts"), "container": "app"}
     return [
@@ -87,7 +79,7 @@ def past():
         *used("agent-gggg2", 0.1, 80, namespace="data"),
         *runs("report", 4),
         *runs("rare", 2),
-        gauge("kubecap_node_capacity", {"cluster": "local", "node": "a"}, between(HOUR), 1),
+        *(each for n in "01" for each in capacity("local", ["a", "b"], between(HOUR), instance=n)),
         *own_series("web", 0.4, 400, between(3 * DAY, DAY), instance="old"),
         *own_series("web", 0.4, 200, between(DAY), instance="0", label_track="stable"),
         *own_series("web", 0.4, 200, between(DAY), instance="1", label_track="stable"),

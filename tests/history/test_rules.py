@@ -3,13 +3,17 @@
 import pytest
 
 from exporter.capacity.cost import monthly
+from exporter.config.settings import Settings
 from exporter.history.patches import patches
+from exporter.history.recommend import Sizing
 from exporter.history.summary import summarize
+from exporter.kube.kinds.scope import Scope
 from tests.history.objects import ASKS, NOW, pod, replica, workload
 from tests.history.servers import DAY
 from tests.history.stand_in import Server, advice, size
 from tests.support.manifests import container
 from tests.support.offline import changed, stamp
+from tests.support.tools import ROOT
 
 PRICES = {"rates": {"cpu": "0.1", "memory": "0"}}
 
@@ -130,6 +134,8 @@ async def test_each_resource_needs_history_of_its_own():
 async def test_pod_level_resources_and_pods_named_alike_are_withheld():
     whole = workload("Deployment", "web", resources={"requests": {"cpu": "2"}})
     assert advice(await size(replica("web"), whole)) == {"app cpu": None, "app memory": 500}
+    alone = replica("web", resources={"requests": {"cpu": "2"}})
+    assert advice(await size(alone)) == {"app cpu": None, "app memory": None}
     labels = {"rollouts-pod-template-hash": "5c4b79d8f"}
     rollout = pod("web-5c4b79d8f-bbbbb", ("ReplicaSet", "web-5c4b79d8f"), labels=labels)
     assert {row.recommended for row in (await size(replica("web"), rollout)).rows} == {None}
@@ -140,6 +146,25 @@ async def test_a_saving_is_what_the_scheduler_gets_back():
     cpu, _ = (await size(starts_big, prices=PRICES)).rows
     assert (monthly(cpu.saving), cpu.reason) == (7.3, "an init container requests more")
     assert (await size(replica("web"))).rows[0].saving is None
+
+
+async def test_an_init_container_counts_with_the_sidecars_that_start_before_it():
+    proxy = container("proxy", requests={"cpu": "230m"}, restartPolicy="Always")
+    meshed = replica("web", initContainers=[proxy, container("migrate", requests={"cpu": "900m"})])
+    assert summarize((await size(meshed)).rows).freed["cpu"] == 100 * 10**6
+
+
+async def test_an_autoscaler_of_the_operators_object_counts_as_the_workloads():
+    target = {"kind": "OpenTelemetryCollector", "name": "main"}
+    kept = changed(workload("Deployment", "web"), "metadata", ownerReferences=[target | {"controller": True}])
+    scales = changed(hpa({"resource": ON_CPU}), "spec", scaleTargetRef=target)
+    assert advice(await size(replica("web"), kept, scales)) == {"app cpu": None, "app memory": 500}
+
+
+def test_the_manual_names_each_permission():
+    manual = (ROOT / "docs/recommend.md").read_text()
+    requests = Sizing(patches=True).reads(Scope("c", Settings()))
+    assert [each.kind.resource for each in requests if f"`{each.kind.resource}`" not in manual] == []
 
 
 async def test_the_largest_saving_leads_and_what_is_short_follows():
