@@ -37,6 +37,8 @@ def _pair(text: str, example: str) -> tuple[str, str]:
 
 def _resource(text: str) -> tuple[str, int]:
     name, quantity = _pair(text, "nvidia.com/gpu=1")
+    if name == "pods":
+        raise ValueError("a pod cannot request pods; give --replicas")
     return name, _nanos(quantity)
 
 

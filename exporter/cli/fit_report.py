@@ -61,6 +61,8 @@ def _would_run(launch: Launch, where: str = "") -> str:
     )
     if launch.more_nodes:
         return f"{pods}{where}, once the autoscaler has added nodes"
+    if launch.is_in_place:
+        return f"{pods}{where}, as the old pods hand their places to the new"
     return f"{pods}{where}, {basis(launch.trials)}" if count else pods
 
 

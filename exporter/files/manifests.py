@@ -1,38 +1,39 @@
 """What a manifest asks of a cluster: its workloads, and the objects that decide where their pods can go."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 from msgspec import Raw, field, structs
 
 from exporter.errors import InputError
 from exporter.files.objects import read_objects
 from exporter.kube.kinds import controllers, pod_templates, quotas, table, wire
-from exporter.kube.kinds.controllers import Count, Workload
+from exporter.kube.kinds.controllers import Count, Hook, Workload
 from exporter.kube.kinds.hpas import Hpa
 from exporter.kube.kinds.kind import Kind, decode
 from exporter.kube.kinds.wire import Wire
 from exporter.model.quantity import SAMPLED
 from exporter.placement.manifest import Manifest, Objects
 
-MOST_WORKLOADS = 2000
-
-_WORKLOADS = {
-    "": ("Pod", "ReplicationController"),
-    "apps": ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"),
-    "batch": ("Job", "CronJob"),
-    "argoproj.io": ("Rollout",),
-    "apps.openshift.io": ("DeploymentConfig",),
-}
+_WORKLOADS = (
+    *("Pod", "ReplicationController", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"),
+    *("Job", "CronJob", "DeploymentConfig", "Rollout"),
+)
 _OTHERS: dict[str, Kind[Any]] = {
     kind.name: kind for kind in table.KINDS if kind.source in Objects.__struct_fields__
 }
+# The groups of those kinds that have a dot, as a custom resource's does.
+_BUILT_IN_GROUPS = ("node.k8s.io", "scheduling.k8s.io", "resource.k8s.io", "apps.openshift.io")
 # These speak of containers and replicas, but only to check or describe those of others.
-_MAKE_NO_PODS = (".k8s.io", "kyverno.io", "gatekeeper.sh", "KafkaTopic")
-_HOOKS = {
-    "before": {"pre-install", "pre-upgrade", "presync"},
-    "after": {"post-install", "post-upgrade", "postsync"},
-    "": {"sync"},
+_GROUPS_WITHOUT_PODS = (
+    *("apiextensions.k8s.io", "admissionregistration.k8s.io", "autoscaling.k8s.io"),
+    *("kyverno.io", "gatekeeper.sh"),
+)
+_KINDS_WITHOUT_PODS = ("KafkaTopic",)
+_HOOKS: dict[str, tuple[Hook, ...]] = {
+    **{hook: (hook,) for hook in get_args(Hook)},
+    "presync": ("pre-install", "pre-upgrade"),
+    "postsync": ("post-install", "post-upgrade"),
 }
 
 
@@ -90,6 +91,8 @@ class _Scaler(Wire, frozen=True):
 
 class _Custom(Wire, frozen=True):
     spec: Any = None
+    objects: Any = None
+    """Of an OpenShift Template."""
 
 
 def read_manifest(content: bytes, origin: str) -> Manifest:
@@ -106,16 +109,17 @@ def read_manifest(content: bytes, origin: str) -> Manifest:
                 reader.read(kind, title, head, raw)
             except wire.MALFORMED as error:
                 raise InputError(f"{origin}: {title}: {error}") from None
-    if not (reader.workloads or reader.not_understood or reader.passed_over):
-        raise InputError(f"{origin}: found no Pod, Deployment or other object that makes pods")
-    if len(reader.workloads) > MOST_WORKLOADS:
-        raise InputError(f"{origin}: more than the limit of {MOST_WORKLOADS:,} workloads")
-    return Manifest(
+    manifest = Manifest(
         tuple(reader.workloads.values()),
         Objects(**reader.objects),
         tuple(reader.not_understood),
         tuple(reader.passed_over),
     )
+    try:
+        manifest.check()
+    except ValueError as error:
+        raise InputError(f"{origin}: {error}") from None
+    return manifest
 
 
 class _Reader:
@@ -127,17 +131,17 @@ class _Reader:
 
     def read(self, kind: str, title: str, head: _Head, raw: Raw) -> None:
         meta, group = head.metadata, head.api_version.rpartition("/")[0]
-        is_custom = "." in group and not (group.endswith(_MAKE_NO_PODS) or kind in _MAKE_NO_PODS)
-        is_known = kind in _WORKLOADS.get(group, ()) or (not is_custom and kind in _WORKLOADS["apps"])
         if (group, kind) == ("keda.sh", "ScaledObject"):
             self._scaler(structs.replace(meta, name=f"keda-hpa-{meta.name}"), raw)
-        elif kind == table.HPAS.name and not is_custom:
+        elif group.endswith(_GROUPS_WITHOUT_PODS) or kind in _KINDS_WITHOUT_PODS:
+            return
+        elif "." in group and group not in _BUILT_IN_GROUPS:
+            self._custom(kind, title, meta, raw, is_rollout=(group, kind) == ("argoproj.io", "Rollout"))
+        elif kind == table.HPAS.name:
             self._scaler(meta, raw)
-        elif kind in _OTHERS and not is_custom:
+        elif kind in _OTHERS:
             self._keep(_OTHERS[kind], meta, raw)
-        elif is_custom and not (is_known and kind != "Rollout"):
-            self._custom(kind, title, meta, raw, is_known=is_known)
-        elif is_known or (not head.api_version and any(kind in kinds for kinds in _WORKLOADS.values())):
+        elif kind in _WORKLOADS:
             self._workload(kind, title, meta, raw)
 
     def _keep(self, kind: Kind[Any], meta: _Metadata, raw: Raw) -> None:
@@ -152,14 +156,14 @@ class _Reader:
         hpa = Hpa(meta.namespace, meta.name, target.kind, target.name, least, most, 0, 0, targets=())
         self.objects.setdefault(table.HPAS.source, {})[f"{meta.namespace}/{meta.name}"] = hpa
 
-    def _custom(self, kind: str, title: str, meta: _Metadata, raw: Raw, *, is_known: bool) -> None:
+    def _custom(self, kind: str, title: str, meta: _Metadata, raw: Raw, *, is_rollout: bool) -> None:
         """It is judged if it is shaped like a Deployment: one pod template, and a count."""
-        spec = decode(raw, _Custom).spec
-        if not _looks_like_pods(spec):
+        custom = decode(raw, _Custom)
+        if not _looks_like_pods([spec := custom.spec, custom.objects]):
             return
         if isinstance(spec, dict) and spec.get("template"):
             rest = {key: value for key, value in spec.items() if key not in ("template", "replicas")}
-            if is_known or (spec.get("replicas") is not None and not _looks_like_pods(rest)):
+            if is_rollout or (spec.get("replicas") is not None and not _looks_like_pods(rest)):
                 try:
                     self._workload(kind, title, meta, raw)
                 except wire.MALFORMED:
@@ -168,12 +172,10 @@ class _Reader:
         self.not_understood.append(title)
 
     def _workload(self, kind: str, title: str, meta: _Metadata, raw: Raw) -> None:
-        hooks = (meta.annotations.helm_hook or meta.annotations.argo_hook).lower().replace(",", " ").split()
-        hook = (
-            next((when for when, names in _HOOKS.items() if names.intersection(hooks)), None) if hooks else ""
-        )
-        if hook is None:
-            self.passed_over.append(f"{title} (hook {', '.join(hooks)})")
+        events = (meta.annotations.helm_hook or meta.annotations.argo_hook).lower().replace(",", " ").split()
+        hooks = () if "sync" in events else tuple(hook for each in events for hook in _HOOKS.get(each, ()))
+        if events and not (hooks or "sync" in events):
+            self.passed_over.append(f"{title} (hook {', '.join(events)})")
             return
         if kind == "Pod":
             spec, is_suspended = controllers.Spec(decode(raw, pod_templates.Schema)), False
@@ -188,8 +190,8 @@ class _Reader:
             return
         workload = controllers.workload(kind, meta.name or meta.generate_name, meta.namespace, spec)
         # Applied twice, an object is there once.
-        key = (kind, meta.key) if meta.name else len(self.workloads)
-        self.workloads[key] = structs.replace(workload, hook=hook)
+        key = (kind, meta.key, hooks) if meta.name else len(self.workloads)
+        self.workloads[key] = structs.replace(workload, hooks=hooks)
 
 
 def _looks_like_pods(value: object) -> bool:
@@ -201,6 +203,8 @@ def _looks_like_pods(value: object) -> bool:
 
 
 def _is_a_sign_of_pods(key: str, value: object) -> bool:
+    if isinstance(value, dict) and key == "container" and "image" in value:
+        return True
     if isinstance(value, dict):
         amounts = [value] if key == "requests" else [value.get("limits")] if key == "resources" else []
         return any(isinstance(each, dict) and resource in each for each in amounts for resource in SAMPLED)

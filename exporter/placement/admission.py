@@ -162,6 +162,8 @@ def _invalid(containers: Sequence[Declared], pod_level: Requirements) -> Iterato
             is_exclusive = _is_extended(resource) or resource.startswith("hugepages-")
             if is_exclusive and own.limits.get(resource, amount + 1) > amount:
                 yield f"{who} needs a limit for {resource} that equals its request"
+            if _is_extended(resource) and amount % NANO:
+                yield f"{who} must request a whole number of {resource}"
     yield from _above(pod_level.requests, pod_level.limits, "the pod's request", "its limit")
     asked = _sums(containers, Requirements(), NOTHING).requests if pod_level.requests else NOTHING
     yield from _above(asked, pod_level.requests, "what the containers request", "the pod's request")

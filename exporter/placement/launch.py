@@ -1,10 +1,12 @@
 """Whether a manifest's pods would all run in one cluster."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from msgspec import Struct, structs
 
 from exporter.capacity.assessment import Assessment
+from exporter.kube.kinds.controllers import Count
 from exporter.model.human import counted
 from exporter.model.quantity import Amounts
 from exporter.placement import words
@@ -16,12 +18,14 @@ from exporter.placement.lookup import Lookup
 from exporter.placement.manifest import Manifest
 from exporter.placement.plans import Plan, Planner
 from exporter.placement.quotas import Quotas
-from exporter.placement.stages import Stage, judge_stage, quotas_without
+from exporter.placement.stages import MOST_PODS, Stage, judge_stage, quotas_without
 from exporter.placement.trial import Batch
+from exporter.placement.upgrades import Homes, judge_release, take_away
 from exporter.placement.verdict import CANNOT_TELL, DOES_NOT_FIT, FITS, Effort, Verdict, judge, worst_of
 
 _MOST_PODS_COUNTED = 60_000
 """One at a time, over all of a manifest's workloads, to say how many there is room for."""
+_EVENTS = {"install": "a first install", "upgrade": "an upgrade"}
 
 
 class WorkloadFit(Struct, frozen=True):
@@ -56,10 +60,11 @@ class Launch(Struct, frozen=True):
     remedy: str = ""
     workloads: list[WorkloadFit] = []
     notes: list[str] = []
+    is_in_place: bool = False
 
 
-class Wishes(Struct, frozen=True, kw_only=True):
-    more: int | None = None
+class Wishes(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    more: Count | None = None
     """So many pods are added to each workload, in place of what the manifest says."""
     allow_growth: bool = False
     by_node: bool = False
@@ -71,18 +76,9 @@ def launch(assessment: Assessment, lookup: Lookup, manifest: Manifest, wishes: W
     planner = Planner(assessment, claims, manifest.workloads)
     plans = [planner.plan(workload, wishes.more) for workload in manifest.workloads]
     cluster = Cluster(assessment, claims, [pod.replica for plan in plans for pod, _ in plan.pods])
-    before, main, after = ([p for p in plans if p.workload.hook == hook] for hook in ("before", "", "after"))
-    effort = Effort().shared_by(len(before) + len(after))
+    main = [plan for plan in plans if not plan.workload.hooks]
     surges = [note for plan in main for note in _surge_notes(cluster, plan)]
-
-    def judged(together: Sequence[Plan]) -> Stage:
-        return judge_stage(cluster, together, effort, allow_growth=wishes.allow_growth)
-
-    # Hooks run one at a time: some beside the old release, and some beside the new.
-    _take_away(cluster, before)
-    stages = [judged([hook]) for hook in before]
-    _take_away(cluster, main + after)
-    stages += [judged([*main, hook]) for hook in after] or [judged(main)]
+    stages = list(_stages(cluster, plans, planner.events, allow_growth=wishes.allow_growth))
 
     unknown = [
         f"{name} looks as if it makes pods, and kubecap does not know how" for name in manifest.not_understood
@@ -101,16 +97,40 @@ def launch(assessment: Assessment, lookup: Lookup, manifest: Manifest, wishes: W
         [
             *(surges if verdict != DOES_NOT_FIT else ()),
             *_notes(cluster, plans, lacks_nodes=worst.lacks_nodes),
+            *(
+                f"passed over {plan.workload.title}, as it is no hook of {_EVENTS[planner.events[0]]}"
+                for plan in plans
+                if not planner.runs(plan.workload)
+            ),
         ],
+        is_in_place=any(stage.is_in_place for stage in stages),
     )
 
 
-def _take_away(cluster: Cluster, plans: Sequence[Plan]) -> None:
-    if keys := {pod.key for plan in plans for pod in plan.replaced}:
-        for node, residents in enumerate(cluster.residents):
-            for group in [group for pod, group in residents if pod.key in keys]:
-                cluster.remove(group, node)
-        cluster.unbound = [each for each in cluster.unbound if each[0].key not in keys]
+def _stages(
+    cluster: Cluster, plans: Sequence[Plan], events: Sequence[str], *, allow_growth: bool
+) -> Iterator[Stage]:
+    """Hooks run one at a time: some beside the old release, and some beside the new."""
+    main = [plan for plan in plans if not plan.workload.hooks]
+    before, after = (
+        [plan for plan in plans if any(f"{when}-{event}" in plan.workload.hooks for event in events)]
+        for when in ("pre", "post")
+    )
+    effort, pods_left = Effort().shared_by(len(before) + len(after)), MOST_PODS
+
+    def judged(together: Sequence[Plan], homes: Homes) -> Stage:
+        nonlocal pods_left
+        if pods_left < 0:
+            return Stage(doubts=[f"judging each hook takes more than the limit of {MOST_PODS:,} pods"])
+        pods_left -= sum(plan.replicas for plan in together)
+        judge_them = partial(judge_stage, cluster, together, effort=effort, allow_growth=allow_growth)
+        return judge_release(cluster, together, homes, judge_them)
+
+    take_away(cluster, before)
+    yield from (judged([hook], {}) for hook in before)
+    take_away(cluster, [hook for hook in after if hook not in before])
+    homes = take_away(cluster, main)
+    yield from (judged(together, homes) for together in [[*main, hook] for hook in after] or [main])
 
 
 def _fit_of(
@@ -125,7 +145,7 @@ def _fit_of(
         usual.requests,
         plan.replicas,
         len(plan.replaced),
-        min(stage.sure[plan] for stage in stages if plan in stage.sure),
+        min((stage.sure[plan] for stage in stages if plan in stage.sure), default=0),
         room,
         is_exact
         and (plan.is_uniform or (len(plan.pods) == 1 and quota_room is None))
@@ -137,10 +157,8 @@ def _fit_of(
 
 def _surge_notes(cluster: Cluster, plan: Plan) -> Iterator[str]:
     """A rolling update starts new pods before it ends the old."""
-    text, running = plan.workload.max_surge, len(plan.replaced)
-    surge = -(-plan.replicas * int(text[:-1]) // 100) if text.endswith("%") else int(text)
-    extra = min(plan.replicas, plan.replicas + surge - running)
-    if not (running and surge and extra > 0) or plan.findings.refusals:
+    extra = min(plan.replicas, plan.replicas + plan.surge - len(plan.replaced))
+    if not (plan.replaced and plan.surge and extra > 0) or plan.findings.refusals:
         return
     group = cluster.groups[plan.usual]
     room, why = Quotas(cluster.lookup, plan.workload.namespace).room(plan.pods[0][0].demand)
@@ -150,7 +168,11 @@ def _surge_notes(cluster: Cluster, plan: Plan) -> Iterator[str]:
     if why:
         yield (
             f"the rolling update of {plan.workload.title} starts {counted(extra, 'pod')} beside the old "
-            f"ones, and {why}; it will go on only as far as maxUnavailable lets it"
+            f"ones, and {why}; "
+        ) + (
+            "it will go on only as far as maxUnavailable lets it"
+            if len(plan.replaced) > plan.replicas - plan.unavailable
+            else "if its template has changed it may stall, as maxUnavailable lets no old pod go first"
         )
 
 

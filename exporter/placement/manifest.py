@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct, structs, to_builtins
 
 from exporter.kube.kinds.controllers import Workload
 from exporter.kube.kinds.device_classes import DeviceClass
@@ -16,9 +16,14 @@ from exporter.kube.kinds.runtime_classes import RuntimeClass
 from exporter.kube.kinds.selector_schema import equal_to
 from exporter.kube.kinds.volume_claims import VolumeClaim
 from exporter.kube.kinds.volumes import Volume
-from exporter.model.quantity import Amounts
+from exporter.model.quantity import NANO, Amounts
 from exporter.model.resources import Declared, Requirements
 from exporter.model.selectors import Labels, Toleration
+
+MOST_WORKLOADS, MOST_HOOKS = 2000, 100
+
+# The fields whose least is not 0: of a spread, a claim for devices, and a PriorityClass.
+_LEAST = {"max_skew": 1, "count": 1, "value": -(2**31)}
 
 
 class Objects(Struct, frozen=True, omit_defaults=True):
@@ -51,6 +56,16 @@ class Manifest(Struct, frozen=True):
     passed_over: tuple[str, ...] = ()
     """Workloads that make no pods when the manifest is applied, each with the reason."""
 
+    def check(self) -> None:
+        """Raises ValueError."""
+        if not (self.workloads or self.not_understood or self.passed_over):
+            raise ValueError("found no Pod, Deployment or other object that makes pods")
+        if len(self.workloads) > MOST_WORKLOADS:
+            raise ValueError(f"more than the limit of {MOST_WORKLOADS:,} workloads")
+        if sum(bool(each.hooks) for each in self.workloads) > MOST_HOOKS:
+            raise ValueError(f"more than the limit of {MOST_HOOKS} hooks")
+        _check_numbers("", to_builtins(self))
+
     def narrowed(self, node_selector: Labels, tolerations: tuple[Toleration, ...]) -> "Manifest":
         """With these added to each pod."""
 
@@ -64,6 +79,17 @@ class Manifest(Struct, frozen=True):
             return structs.replace(workload, template=template)
 
         return structs.replace(self, workloads=tuple(map(of_workload, self.workloads)))
+
+
+def _check_numbers(name: str, value: object) -> None:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            _check_numbers(key, inner)
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            _check_numbers(name, inner)
+    elif isinstance(value, int) and not _LEAST.get(name, 0) <= value < 2**63 * NANO:
+        raise ValueError(f"a number for {name[:64]!r} is out of range")
 
 
 def of_requests(nanos: Amounts) -> Manifest:

@@ -1,5 +1,6 @@
 """From a workload of a manifest to the pods that it would make in one cluster."""
 
+import math
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -74,6 +75,19 @@ class Plan(Struct, frozen=True, eq=False):
     def replicas(self) -> int:
         return sum(count for _, count in self.pods)
 
+    @property
+    def surge(self) -> int:
+        """How many more than `replicas` a rolling update may run."""
+        return math.ceil(self._share(self.workload.max_surge))
+
+    @property
+    def unavailable(self) -> int:
+        """How many fewer it may run."""
+        return math.floor(self._share(self.workload.max_unavailable))
+
+    def _share(self, text: str) -> float:
+        return self.replicas * int(text[:-1]) / 100 if text.endswith("%") else int(text)
+
 
 class Planner:
     def __init__(self, assessment: Assessment, claims: DeviceClaims, workloads: Sequence[Workload]) -> None:
@@ -82,6 +96,13 @@ class Planner:
         pods = [pod for pod in assessment.snapshot.pods if pod.template.namespace in namespaces]
         self._running = group(pods, workload_of)
         self._naming = Counter((w.namespace, name) for w in workloads for name in w.template.resource_claims)
+        lasting = [w for w in workloads if not w.hooks and w.kind not in ("Pod", "Job", "CronJob")]
+        is_upgrade = any((w.namespace, w.kind, w.name) in self._running for w in lasting)
+        self.events = ("upgrade",) if is_upgrade else ("install",) if lasting else ("install", "upgrade")
+        """What applying the manifest is to Helm. Both, if nothing shows which."""
+
+    def runs(self, workload: Workload) -> bool:
+        return not workload.hooks or any(hook.endswith(self.events) for hook in workload.hooks)
 
     def plan(self, workload: Workload, more: int | None) -> Plan:
         """With `more`, so many are added to those that run. Otherwise they are replaced."""
@@ -102,7 +123,7 @@ class Planner:
             base, count = self._one_on_each_node(structs.replace(workload, template=template))
         else:
             count = self._replicas(workload, len(staying), findings) if more is None else more
-        workload = structs.replace(workload, template=template)
+        workload, count = structs.replace(workload, template=template), count if self.runs(workload) else 0
         is_alone = count <= 1 and all(
             self._naming[workload.namespace, n] == 1 for n in template.resource_claims
         )

@@ -10,6 +10,7 @@ from exporter.model.human import counted, some_of
 from exporter.model.quantity import NANO, total
 from exporter.placement import words
 from exporter.placement.cluster import Cluster
+from exporter.placement.group import Group
 from exporter.placement.growth import Growth, MoreNodes, grow
 from exporter.placement.lookup import Lookup
 from exporter.placement.node_sets import members
@@ -31,12 +32,13 @@ MOST_PODS = 150_000
 """Of one workload. No cluster is meant to hold more."""
 
 _COMPUTE = "eks.amazonaws.com/compute-type"
-_COUNT_KEYS = {
-    **{
-        kind: f"count/{kind.lower()}s.apps"
-        for kind in ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")
-    },
-    "Job": "count/jobs.batch",
+# What a quota counts of a new workload, beside its pods.
+_COUNTED = {
+    "Deployment": ("deployments.apps", "replicasets.apps"),
+    "ReplicaSet": ("replicasets.apps",),
+    "StatefulSet": ("statefulsets.apps",),
+    "DaemonSet": ("daemonsets.apps",),
+    "Job": ("jobs.batch",),
 }
 
 
@@ -48,6 +50,8 @@ class Stage(Struct):
     remedy: str = ""
     """What more nodes would do."""
     lacks_nodes: bool = False
+    is_in_place: bool = False
+    """It fits because the pods that run hand their places to the new ones."""
     sure: dict[Plan, int] = field(default_factory=dict)
     """How many of its pods are admitted and placed, however it goes."""
 
@@ -56,8 +60,16 @@ class Stage(Struct):
         return DOES_NOT_FIT if self.refusals else CANNOT_TELL if self.doubts else FITS
 
 
-def judge_stage(cluster: Cluster, plans: Sequence[Plan], effort: Effort, *, allow_growth: bool) -> Stage:
-    """The pods that they replace must be gone from the cluster already."""
+def judge_stage(  # noqa: PLR0913 - one caller
+    cluster: Cluster,
+    plans: Sequence[Plan],
+    kept: Mapping[Group, int],
+    rivals: Sequence[Batch],
+    *,
+    effort: Effort,
+    allow_growth: bool,
+) -> Stage:
+    """The pods that they replace must be gone from the cluster, and the `kept` ones of their own be in it."""
     stage = Stage()
     for plan in plans:
         findings = plan.findings
@@ -72,19 +84,19 @@ def judge_stage(cluster: Cluster, plans: Sequence[Plan], effort: Effort, *, allo
     for namespace, together in grouped(plans, lambda plan: plan.workload.namespace).items():
         _admit(stage, cluster.lookup, namespace, together)
     owners = {
-        Batch(group := cluster.groups[pod.replica], min(count, MOST_PODS), group.allowed): plan
+        Batch(group, left, group.allowed): plan
         for plan in plans
         for pod, count in plan.pods
-        if count and not plan.findings.refusals
+        if (left := min(count, MOST_PODS) - kept.get(group := cluster.groups[pod.replica], 0))
+        and not plan.findings.refusals
     }
-    rivals = _rivals(cluster, frees_room=any(plan.replaced for plan in plans))
     outcome = judge(cluster, [*owners, *rivals], effort)
     stage.trials = outcome.trials
     for plan, batches in grouped(owners, owners.__getitem__).items():
-        placed = sum(
-            batch.count - outcome.most_left.get(batch, 0) for batch in batches if not batch.group.doubts
+        unplaced = sum(
+            each.count if each.group.doubts else outcome.most_left.get(each, 0) for each in batches
         )
-        admitted = stage.sure[plan]
+        admitted, placed = stage.sure[plan], min(plan.replicas, MOST_PODS) - unplaced
         stage.sure[plan] = (
             min(admitted, placed) if plan.is_uniform else max(0, admitted + placed - plan.replicas)
         )
@@ -109,7 +121,7 @@ def _admit(stage: Stage, lookup: Lookup, namespace: str, plans: Sequence[Plan]) 
     keys = {f"{namespace}/{name}" for plan in plans for name in plan.workload.template.volume_claims}
     new_claims = [lookup.brought(VOLUME_CLAIMS, k) for k in keys if not lookup.stored(VOLUME_CLAIMS, k)]
     kinds = [plan.workload.kind for plan in plans if plan.is_new and plan.replicas]
-    objects = [{_COUNT_KEYS[kind]: NANO} for kind in kinds if kind in _COUNT_KEYS]
+    objects = [{f"count/{name}": NANO} for kind in kinds for name in _COUNTED.get(kind, ())]
     once = Demand(of_others=total([of_volume_claims(filter(None, new_claims)), *objects]))
     room, why = quotas.room(once)
     if room == 0:
@@ -130,7 +142,7 @@ def _admit(stage: Stage, lookup: Lookup, namespace: str, plans: Sequence[Plan]) 
             stage.sure[plan] = min(stage.sure[plan], plan.replicas - refused)
 
 
-def _rivals(cluster: Cluster, *, frees_room: bool) -> list[Batch]:
+def rivals_in(cluster: Cluster, *, frees_room: bool) -> list[Batch]:
     """Pods that wait already. One that the scheduler has refused gets no node unless room is freed."""
     waiting = [
         group

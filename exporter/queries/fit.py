@@ -48,6 +48,9 @@ class Fit(Query[Part, FitResult], frozen=True, kw_only=True):
     spread: bool = False
     """The clusters may share the replicas."""
 
+    def __post_init__(self) -> None:
+        self.manifest.check()
+
     @property
     def simulates(self) -> bool:
         return True

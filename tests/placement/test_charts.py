@@ -30,6 +30,106 @@ def test_an_upgrade_replaces_its_own_pods_and_says_if_the_surge_has_no_room():
     assert fit(workload("web", 2), TWO, running("web", "a", "b")).notes == []
 
 
+def test_the_note_says_whether_a_rolling_update_with_no_room_can_go_on():
+    def note(replicas, cpu, **rolling):
+        web = workload("web", replicas, cpu, of_spec={"strategy": {"rollingUpdate": rolling}})
+        return fit(web, node("a"), running("web", *"a" * replicas, cpu=cpu)).notes[0]
+
+    assert "may stall" in note(2, "2")
+    assert "may stall" in note(4, "1", maxUnavailable=0)
+    assert "will go on" in note(4, "1")
+    assert "will go on" in note(2, "2", maxUnavailable=1)
+
+
+DB = workload("db", 1, "3", kind="StatefulSet")
+TIGHT = TWO, running("db", "a", cpu="3", kind="StatefulSet"), running("web", *"abbb")
+
+
+def test_a_release_that_runs_in_a_tight_cluster_fits_where_it_is():
+    launch = fit([DB, workload("web", 4)], *TIGHT)
+    assert (launch.verdict, launch.is_in_place) == ("fits", True)
+    assert [each.sure for each in launch.workloads] == [1, 4]
+
+
+@pytest.mark.parametrize(
+    ("web", "others"),
+    [
+        (workload("web", 4, of_spec={"strategy": {"type": "Recreate"}}), []),
+        (workload("web", 4), running("hog", "b")),  # the surge waits
+        (workload("web", 4), running("queued", None, cpu="2")),
+    ],
+)
+def test_a_pod_that_waits_may_take_the_place_of_one_that_is_restarted(web, others):
+    assert fit([DB, web], *TIGHT, others).verdict == "cannot tell"
+
+
+def test_an_upgrade_does_not_count_on_pods_that_may_stay_to_move():
+    nodes = node("a", labels={"disk": "ssd"}), node("b", cpu="32")
+    chart = [workload("web", cpu="2"), workload("db", cpu="3", nodeSelector={"disk": "ssd"})]
+    assert fit(chart, nodes, running("web", "b", cpu="2")).verdict == "fits"
+    launch = fit(chart, nodes, running("web", "a", cpu="2"))
+    assert launch.verdict == "cannot tell"
+    assert "whether the pods of Deployment/web are restarted" in launch.reasons[0]
+
+
+@pytest.mark.parametrize(
+    ("events", "install", "upgrade"),
+    [
+        ("post-install,pre-upgrade", "does not fit", "does not fit"),
+        ("pre-install", "fits", "fits"),
+        ("post-install", "does not fit", "fits"),
+        ("post-upgrade", "fits", "does not fit"),
+    ],
+)
+def test_a_hook_runs_at_its_own_events(events, install, upgrade):
+    chart = [workload("web", 4), hook("migrate", events)]
+    assert fit(chart, node("a")).verdict == install
+    assert fit(chart, node("a"), running("web", *"aaaa")).verdict == upgrade
+
+
+def test_a_hook_by_itself_is_judged_whatever_its_event():
+    assert fit(hook("migrate", "pre-upgrade", "5"), node("a")).verdict == "does not fit"
+
+
+def test_hooks_do_not_multiply_the_work_without_end(monkeypatch):
+    chart = [workload("web", 4), *(hook(f"h{n}", "post-install", "") for n in range(5))]
+    assert fit(chart, node("a")).verdict == "fits"
+    monkeypatch.setattr("exporter.placement.launch.MOST_PODS", 10)
+    assert fit(chart, node("a")).reasons == ["judging each hook takes more than the limit of 10 pods"]
+
+
+@pytest.mark.parametrize(
+    ("other", "verdict"),
+    [
+        (
+            o.named(
+                "sparkoperator.k8s.io/v1beta2", "SparkApplication", "x", spec={"executor": {"instances": 9}}
+            ),
+            "cannot tell",
+        ),
+        (
+            o.named(
+                "argoproj.io/v1alpha1", "Workflow", "x", spec={"templates": [{"container": {"image": "i"}}]}
+            ),
+            "cannot tell",
+        ),
+        (o.named("template.openshift.io/v1", "Template", "x", objects=[workload("x")]), "cannot tell"),
+        (workload("x", 99, kind="DeploymentConfig") | {"apiVersion": "v1"}, "does not fit"),
+        (
+            o.named(
+                "autoscaling.k8s.io/v1",
+                "VerticalPodAutoscaler",
+                "x",
+                spec={"updatePolicy": {"minReplicas": 1}},
+            ),
+            "fits",
+        ),
+    ],
+)
+def test_what_makes_pods_is_not_passed_over_for_its_group(other, verdict):
+    assert fit([workload("web"), other], TWO).verdict == verdict
+
+
 def test_a_namesake_in_another_namespace_is_not_replaced():
     assert (
         fit(workload("web", 2, cpu="4"), TWO, running("web", "a", namespace="other")).verdict
@@ -148,6 +248,8 @@ def test_a_quota_counts_fractions_of_a_byte():
             [limited({"count/deployments.apps": "1"}, {"count/deployments.apps": "1"})],
             "0 of 1 count/deployments.apps",
         ),
+        (workload("web"), [limited({"count/replicasets.apps": "0"})], "0 of 0 count/replicasets.apps"),
+        (workload("web", containers=[container(limits={GPU: "500m"})]), [], f"a whole number of {GPU}"),
         (
             workload("db", 3, kind="StatefulSet", of_spec=o.with_data("5Gi")),
             [limited({"requests.storage": "12Gi"})],

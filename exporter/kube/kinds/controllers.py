@@ -1,6 +1,6 @@
 """Deployments, Jobs and the other objects that make pods from a template."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -10,7 +10,9 @@ from exporter.kube.kinds.volume_claims import VolumeClaim
 from exporter.kube.kinds.wire import Wire
 
 Count = Annotated[int, Meta(ge=0, lt=2**31)]
-_Surge = Count | Annotated[str, Meta(pattern=r"^[0-9]{1,9}%?$")]
+Hook = Literal["pre-install", "post-install", "pre-upgrade", "post-upgrade"]
+_Share = Annotated[str, Meta(pattern=r"^[0-9]{1,10}%?\Z")]
+"""A number of pods, or a percentage of the replicas."""
 
 
 class Workload(Struct, frozen=True):
@@ -18,15 +20,17 @@ class Workload(Struct, frozen=True):
     name: str
     template: PodTemplate
     namespace: str = ""
-    replicas: int | None = None
+    replicas: Count | None = None
     """None if it does not say."""
     claim_templates: dict[str, VolumeClaim] = {}
     """A StatefulSet's, by name."""
-    first_ordinal: int = 0
-    max_surge: str = "0"
-    """A number or a percentage."""
-    hook: str = ""
-    """`before` or `after`, if it runs apart from the rest of its chart."""
+    first_ordinal: Count = 0
+    max_surge: _Share = "0"
+    max_unavailable: _Share = "0"
+    recreates: bool = False
+    """An update ends all its pods before it starts new ones."""
+    hooks: tuple[Hook, ...] = ()
+    """When it runs, if that is apart from the rest of its chart."""
 
     @property
     def title(self) -> str:
@@ -45,7 +49,8 @@ class Shortfall(Struct, frozen=True):
 
 
 class _RollingUpdate(Wire, frozen=True):
-    max_surge: _Surge | None = None
+    max_surge: Count | _Share = "25%"
+    max_unavailable: Count | _Share = "25%"
 
 
 class _Strategy(Wire, frozen=True):
@@ -91,8 +96,7 @@ def workload(kind: str, name: str, namespace: str, spec: Spec) -> Workload:
     replicas = spec.replicas
     if kind in ("Job", "CronJob"):
         replicas = spec.parallelism if spec.completions is None else min(spec.parallelism, spec.completions)
-    surge = spec.strategy.rolling_update.max_surge
-    rolls = kind == "Deployment" and spec.strategy.type != "Recreate"
+    rolling, recreates = spec.strategy.rolling_update, spec.strategy.type == "Recreate"
     return Workload(
         kind,
         name,
@@ -101,7 +105,9 @@ def workload(kind: str, name: str, namespace: str, spec: Spec) -> Workload:
         replicas,
         {each.metadata.name: volume_claims.read(each) for each in spec.volume_claim_templates},
         spec.ordinals.start,
-        max_surge=("25%" if surge is None else str(surge)) if rolls else "0",
+        max_surge=str(rolling.max_surge) if kind == "Deployment" and not recreates else "0",
+        max_unavailable=str(rolling.max_unavailable),
+        recreates=recreates,
     )
 
 

@@ -17,7 +17,7 @@ from exporter.model.selectors import Labels, Toleration
 class PodTemplate(Struct, frozen=True):
     """As it was written, before any default. Amounts are exact nanos."""
 
-    containers: tuple[Declared, ...]
+    containers: Annotated[tuple[Declared, ...], Meta(min_length=1)]
     pod_level: Requirements = Requirements()
     labels: Labels = {}
     tolerations: tuple[Toleration, ...] = ()
