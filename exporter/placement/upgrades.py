@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import structs
 
-from exporter.capacity.cost import a_few
+from exporter.model.human import some_of
 from exporter.placement.cluster import Cluster
 from exporter.placement.group import Group
 from exporter.placement.plans import Plan
@@ -56,7 +56,7 @@ def judge_release(cluster: Cluster, plans: Sequence[Plan], homes: Homes, judge: 
     if staying.verdict == anew.verdict:
         return anew
     worse = staying if anew.verdict == FITS else anew
-    names = a_few({plan.workload.title for plan in plans if homes.get(plan)})
+    names = some_of([plan.workload.title for plan in plans if homes.get(plan)])
     why = f"it depends on whether the pods of {names} are restarted, and where they then go"
     doubts = [f"{why}; at worst {each}" for each in worse.refusals] or worse.doubts
     return structs.replace(worse, refusals=[], doubts=doubts)
