@@ -73,9 +73,10 @@ def ceilings(assessment: Assessment) -> Ceilings:
             meant_full=is_control_plane or any(rule.meant_full for rule in rules),
             min_nodes=ceiling.min_nodes if min_nodes is None else min_nodes,
         )
-    misses_some = (
-        groups.state != "known" or groups.unmatched or groups.unreadable or _misses_nodepools(assessment)
-    )
+    # A pool that only the config knows of may be scaled to zero.
+    stated = {rule.name for rule in settings.pools if rule.max_nodes and not set(rule.name) & set("*?[")}
+    misses_groups = groups.state != "known" or groups.unmatched or groups.unreadable
+    misses_some = misses_groups or _misses_nodepools(assessment) or stated - pools.keys()
     all_known = not misses_some and all(each.growth for each in pools.values())
     growth = without(total([each.growth for each in pools.values()]), assessment.totals.uncounted)
     return Ceilings(
@@ -164,7 +165,8 @@ def _under(
         return Ceiling(
             autoscaled=True, more_nodes=more, is_unlimited=not limits, capacity=capacity, growth=growth
         )
-    sizes = _size(like), _size([min(like, key=lambda each: each.totals.capacity.get(CPU, 0))])
+    sorts = group(like, lambda each: each.node.instance_type or tuple(each.totals.capacity.items()))
+    sizes = [_size(like), *sorted(map(_size, sorts.values()), key=lambda size: size[0].get(CPU, 0))]
     if NODES in limits:
         at_limit = {
             r: amount * limits[NODES] // len(like)
@@ -172,12 +174,12 @@ def _under(
         }
         capacity = capacity | {r: min(amount, capacity.get(r, amount)) for r, amount in at_limit.items()}
     is_over = any(left < 0 for left in room.values())
-    if not is_over and not any(sizes[0][0].get(r) for r in limits):
+    if not is_over and not all(any(map(takes.get, limits)) for takes, _ in sizes):
         return Ceiling(autoscaled=True, is_unlimited=True, capacity=capacity)
     more, growth = 0, _zeros(sizes[0][1])
-    # Average nodes while they fit, and then the smallest.
+    # Average nodes while they fit, and then each sort, the smallest first.
     for takes, offers in () if is_over else sizes:
-        count = min((left // takes[r] for r, left in room.items() if takes.get(r)), default=0)
+        count = min(left // takes[r] for r, left in room.items() if takes.get(r))
         room = {r: left - count * takes.get(r, 0) for r, left in room.items()}
         more, growth = more + count, total([growth, {r: count * amount for r, amount in offers.items()}])
     return Ceiling(autoscaled=True, more_nodes=more, capacity=capacity, growth=growth)

@@ -69,7 +69,8 @@ def devices_of(snapshot: Snapshot) -> Devices:
     if claims is not None and table.RESOURCE_CLAIMS.source not in doubtful and not missing_claim(snapshot):
         allocated = frozenset(key for claim in claims.values() for key in claim.allocated or ())
     rules, blocked = table.DEVICE_TAINT_RULES.records(snapshot), None
-    if rules is not None and not any(rule.is_narrower for rule in rules.values()):
+    are_read = table.DEVICE_TAINT_RULES.source not in doubtful
+    if rules is not None and are_read and not any(rule.is_narrower for rule in rules.values()):
         blocked = frozenset(
             k for k, d in published.items() if d.tainted or any(r.covers(d) for r in rules.values())
         )

@@ -6,7 +6,7 @@ import yaml
 
 from exporter.capacity.cost import monthly
 from exporter.cli.terminal import aligned, conclude, painted, write, write_records
-from exporter.history.patches import patches
+from exporter.history.patches import Patch, patches
 from exporter.history.recommend import Recommendations
 from exporter.history.rows import Row
 from exporter.history.rules import duration
@@ -37,7 +37,12 @@ _HEADER = (
 
 def show(result: Recommendations, output: str) -> None:
     if output == "patch":
-        write(_patches(result.rows))
+        found = list(patches(result.rows))
+        write(_patches(found))
+        if len({each.cluster for each in found if each.document}) > 1:
+            result.notes.append(
+                "these patches are for several clusters; choose one with -C before you apply any"
+            )
         result.note_withheld()
     elif output != "table":
         write_records(output, _KEYS, map(_record, result.rows), result.errors)
@@ -58,8 +63,8 @@ def _record(row: Row) -> Sequence[object]:
     )
 
 
-def _patches(rows: Sequence[Row]) -> Iterator[str]:
-    for patch in patches(rows):
+def _patches(found: Sequence[Patch]) -> Iterator[str]:
+    for patch in found:
         subject = patch.subject
         title = f"{patch.cluster}: {subject.kind} {subject.namespace}/{subject.name}"
         yield from [f"# {printable(remark)}" for remark in (title, *patch.remarks)]

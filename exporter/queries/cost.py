@@ -110,6 +110,8 @@ class Cost(Query[Part, Table], frozen=True, kw_only=True):
     def _notes(self, assessment: Assessment) -> Iterator[str]:
         if assessment.excluded:
             yield f"left out {counted(len(assessment.excluded), 'excluded node')}, and any pods there"
+        if self.needs_pods and assessment.orphans:
+            yield f"left out {counted(assessment.orphans, 'pod')} on unknown nodes"
         if self.needs_pods and (unsampled := assessment.bound.figures.unsampled):
             yield f"charged {counted(unsampled, 'pod')} with no sample of usage by request alone"
 

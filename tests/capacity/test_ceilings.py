@@ -205,3 +205,18 @@ def test_a_node_that_is_still_starting_is_no_model_for_the_next():
     starting = node("b", labels={KARPENTER: "p"}, ready=False)
     scrape = scrape_of(nodepool("p", limits={"nodes": 4}), gpus, starting)
     assert seen(scrape, "p", "nvidia.com/gpu") == (True, 16, 8)
+
+
+@pytest.mark.parametrize(("limits", "growth"), [({"cpu": 20}, {"cpu": 12, "nvidia.com/gpu": 0}), ({}, {})])
+def test_a_spent_limit_on_gpus_does_not_stop_nodes_that_have_none(limits, growth):
+    labels = {KARPENTER: "mixed"}
+    nodes = node("a", extra={"nvidia.com/gpu": "4"}, labels=labels), node("b", labels=labels)
+    scrape = scrape_of(*nodes, nodepool("mixed", limits=limits | {"nvidia.com/gpu": 4}))
+    found = scrape.by("kubecap_pool_growth", "resource")
+    assert {each: found[each] for each in found.keys() - {"memory", "pods"}} == growth
+
+
+@pytest.mark.parametrize(("name", "growth"), [("gpu", None), ("gpu-*", 0), ("none", 12)])
+def test_a_pool_that_only_the_config_names_makes_the_clusters_growth_unknown(name, growth):
+    scrape = scrape_of(node("a"), pools=[{"name": name, "max_nodes": 4}])
+    assert scrape.value("kubecap_cluster_growth", resource="cpu") == growth

@@ -76,8 +76,9 @@ def test_devices_of_no_one_node_count_in_the_cluster_only_and_those_of_a_lost_no
         ([node("a"), resource_slice("a", device("d0"), device("d1", taints=[{"effect": "NoSchedule"}]))], 1),
         ([node("a"), FOUR, taint_rule("r", device="d0"), taint_rule("all", effect="None")], 3),
         ([node("a"), FOUR, taint_rule("r", deviceClassName="gpu")], None),
+        ([node("a"), FOUR, changed(taint_rule("r"), "spec", taint=5)], None),
     ],
-    ids=["cordoned", "tainted", "by a rule", "by a rule that we cannot follow"],
+    ids=["cordoned", "tainted", "by a rule", "by a rule that we cannot follow", "by an unreadable rule"],
 )
 def test_a_device_that_no_pod_can_get_is_no_room(objects, room):
     assert scrape_of(*objects).value("kubecap_node_schedulable", resource=GPU) == room

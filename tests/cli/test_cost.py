@@ -135,3 +135,14 @@ def test_the_demo_has_prices_and_a_past(kubecap):
         "consolidation --recommended",
     ):
         assert part in table
+
+
+def test_pods_on_unknown_nodes_are_named():
+    report = OfflineCluster(prices=PRICES).report(*CLUSTER, pod("lost", node="gone"))
+    assert "left out 1 pod on unknown nodes" in Cost().ask(report.scope, report.assessment).notes
+
+
+def test_patches_for_several_clusters_come_with_a_note(kubecap):
+    patch = ("recommend", "--demo", "-o", "patch", "coredns")
+    assert "for several clusters" in kubecap(*patch).stderr
+    assert "for several clusters" not in kubecap(*patch, "-C", "staging").stderr
