@@ -98,7 +98,7 @@ class RowMaker:
             yield f"its limit of {exact(resource, limit)} must rise"
         if amount < limit and subject.pods and subject.pods[0].template.qos == "Guaranteed":
             yield "no longer Guaranteed"
-        whole_pod, while_starting = _of_pod(subject.all_containers, resource, new)
+        whole_pod, while_starting = of_pod(subject.all_containers, resource, new)
         if amount > container.requests[resource] and whole_pod > self._largest_node.get(resource, whole_pod):
             yield "no node has room for such a pod"
         if amount < container.requests[resource] and whole_pod < while_starting:
@@ -111,14 +111,14 @@ def _freed(containers: Sequence[Container], resource: str, new: Mapping[str, int
     """Of one pod, by container. The scheduler counts a pod at no less than its largest init container."""
     old = {each.name: each.requests[resource] for each in containers if each.role != "init"}
     freed = {name: amount - new.get(name, amount) for name, amount in old.items()}
-    counted = max(_of_pod(containers, resource, {})) - max(_of_pod(containers, resource, new))
+    counted = max(of_pod(containers, resource, {})) - max(of_pod(containers, resource, new))
     in_all = sum(freed.values())
     return (
         freed if in_all in (counted, 0) else {name: each * counted // in_all for name, each in freed.items()}
     )
 
 
-def _of_pod(containers: Sequence[Container], resource: str, new: Mapping[str, int]) -> tuple[int, int]:
+def of_pod(containers: Sequence[Container], resource: str, new: Mapping[str, int]) -> tuple[int, int]:
     """What it requests while it runs, and while it starts. App containers come last."""
     running = starting = 0
     for each in containers:

@@ -66,9 +66,8 @@ class Sizer:
             if not obstacle and subject.is_set_for_the_pod(resource):
                 obstacle = "requests are set for the pod as a whole"
             evidence = Evidence(subject, container, resource, measured, self._rules, now, window)
-            limit, ranges = subject.limit(container, resource), self._limit_ranges.get(subject.namespace, ())
-            advice[container.name] = admitted(evidence.advice(obstacle), resource, limit, ranges)
-        return advice
+            advice[container.name] = evidence.advice(obstacle)
+        return admitted(subject, resource, advice, self._limit_ranges.get(subject.namespace, ()))
 
     def _doubt(self, subject: Subject, container: str) -> str:
         """Why what was measured may not be the container's whole history, and that alone."""

@@ -101,6 +101,12 @@ async def test_a_limit_that_the_template_has_raised_is_not_lowered():
         ({"min": {"cpu": "300m", "memory": "64Mi"}}, 300, 500),
         ({"maxLimitRequestRatio": {"cpu": "3", "memory": "1.5"}}, 667, 683),
         ({"max": {"cpu": "2", "memory": "499Mi"}}, 230, None),
+        ({"type": "Pod", "min": {"cpu": "800m", "memory": "500Mi"}}, None, 500),
+        (
+            {"type": "Pod", "maxLimitRequestRatio": {"cpu": "9", "memory": "2"}, "max": {"cpu": "2"}},
+            230,
+            None,
+        ),
         ({"type": "PersistentVolumeClaim", "min": {"cpu": "1"}}, 230, 500),
     ],
 )
