@@ -93,6 +93,10 @@ def _ask(url: SplitResult, tls: ssl.SSLContext | None, target: Target, query: Qu
         raise InputError(
             f"{address}: its certificate is not trusted ({error.verify_message}); give --server.ca-file"
         ) from None
+    except ssl.SSLError as error:
+        raise InputError(
+            f"{address}: TLS failed ({error.reason}); check that it serves https, and any --server.cert-file"
+        ) from None
     except OSError as error:
         raise InputError(f"cannot ask {address}: {error.strerror or 'it did not answer in time'}") from None
     except (msgspec.DecodeError, http.client.HTTPException, EOFError, ValueError):

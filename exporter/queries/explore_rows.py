@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from exporter.capacity import cost_shares
 from exporter.capacity.allocation import Columns
 from exporter.capacity.assessment import Assessment
-from exporter.capacity.ceilings import ceilings
+from exporter.capacity.ceilings import Ceiling, ceilings
 from exporter.capacity.cost import Costs, monthly
 from exporter.capacity.figures import PodUsage
 from exporter.capacity.nodes import NodeInfo, Totals
@@ -33,6 +33,7 @@ class Row(Struct, frozen=True, gc=False):
     fullest: Fullest | None = None
     monthly_cost: float | None = None
     monthly_idle_cost: float | None = None
+    currency: str = ""
 
 
 def of_cluster(name: str, assessment: Assessment) -> Row:
@@ -54,11 +55,18 @@ def of_pools(cluster: str, assessment: Assessment) -> Iterator[Row]:
         row = _of_nodes(
             cluster, name, pool.totals if pool else Totals({}, {}), pool.nodes if pool else (), assessment
         )
-        scaling = "unlimited" if ceiling.is_unlimited else "autoscaled" if ceiling.autoscaled else "fixed"
         more = {} if ceiling.more_nodes is None else {"more_nodes": ceiling.more_nodes}
         growth = ceiling.growth if "pods" in assessment.snapshot.known else NOTHING
         amounts = {**row.amounts, "ceiling": ceiling.capacity, "growth": growth}
-        yield structs.replace(row, facts={"scaling": scaling}, counts={**row.counts, **more}, amounts=amounts)
+        yield structs.replace(
+            row, facts={"scaling": _scaling(ceiling)}, counts={**row.counts, **more}, amounts=amounts
+        )
+
+
+def _scaling(ceiling: Ceiling) -> str:
+    if ceiling.autoscaled:
+        return "unlimited" if ceiling.is_unlimited else "autoscaled"
+    return "unknown" if ceiling.more_nodes is None else "fixed"
 
 
 def facts_of_node(info: NodeInfo) -> dict[str, str]:
@@ -83,14 +91,17 @@ def _of_nodes(
     shares = shares_of(totals)
     states: Counter[str] = Counter(each.node.state for each in nodes if each.node.state != "ready")
     pods = {"pods": totals.requests[PODS]} if totals.requests else {}
+    priced, currency = assessment.once(cost_shares.node_costs), _currency(assessment)
+    unpriced = {"unpriced_nodes": sum(each.node.name not in priced for each in nodes)} if currency else {}
     return Row(
         cluster,
         name,
-        counts={"nodes": len(nodes), **pods, **states},
+        counts={"nodes": len(nodes), **pods, **states, **unpriced},
         amounts={each: getattr(totals, each) for each in _OF_NODES},
         shares=shares,
-        fullest=fullest(shares),
+        fullest=fullest(shares) if totals.requests else None,  # usage alone would look roomy
         monthly_cost=_monthly(cost_shares.of_nodes(assessment, nodes)),
+        currency=currency,
     )
 
 
@@ -102,7 +113,7 @@ def of_namespace(cluster: str, namespace: Namespace, assessment: Assessment) -> 
     charge = (
         assessment.once(cost_shares.namespace_charges)[namespace.name] if assessment.settings.prices else None
     )
-    return _of_pods(Row(cluster, namespace.name, exported), namespace.totals, charge)
+    return _of_pods(Row(cluster, namespace.name, exported), namespace.totals, charge, assessment)
 
 
 def facts_of_workload(workload: Workload) -> dict[str, str]:
@@ -118,7 +129,9 @@ def of_workload(cluster: str, workload: Workload, assessment: Assessment) -> Row
     charge = (
         assessment.once(cost_shares.workload_charges)[workload.key] if assessment.settings.prices else None
     )
-    row = _of_pods(Row(cluster, workload.key.name, facts_of_workload(workload)), workload.totals, charge)
+    row = _of_pods(
+        Row(cluster, workload.key.name, facts_of_workload(workload)), workload.totals, charge, assessment
+    )
     return structs.replace(row, amounts={**row.amounts, "peak": workload.peak})
 
 
@@ -130,10 +143,10 @@ def of_pod(cluster: str, workload: Workload, pod: PodUsage, assessment: Assessme
         if assessment.settings.prices
         else None
     )
-    return _of_pods(Row(cluster, pod.pod.name, facts), measure([pod]), charge)
+    return _of_pods(Row(cluster, pod.pod.name, facts), measure([pod]), charge, assessment)
 
 
-def _of_pods(row: Row, totals: PodTotals, charge: cost_shares.Charge | None) -> Row:
+def _of_pods(row: Row, totals: PodTotals, charge: cost_shares.Charge | None, assessment: Assessment) -> Row:
     pods = totals.requests.get(PODS, 0)
     unknown = dict.fromkeys(SAMPLED if pods else ())
     return structs.replace(
@@ -149,6 +162,7 @@ def _of_pods(row: Row, totals: PodTotals, charge: cost_shares.Charge | None) -> 
         },
         monthly_cost=_monthly(charge.cost) if charge else None,
         monthly_idle_cost=_monthly(charge.idle) if charge and len(totals.idle) == len(SAMPLED) else None,
+        currency=_currency(assessment),
     )
 
 
@@ -170,6 +184,10 @@ def of_quotas(cluster: str, quotas: Iterable[Quota]) -> Iterator[Row]:
                 amounts=dict(amounts),
                 fullest=share,
             )
+
+
+def _currency(assessment: Assessment) -> str:
+    return assessment.settings.prices.currency if assessment.settings.prices else ""
 
 
 def _monthly(costs: Costs) -> float | None:

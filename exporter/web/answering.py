@@ -60,7 +60,9 @@ class Answerer:
     async def run(self, work: Callable[[], T]) -> T:
         if self._waiting >= MOST_WAITING:
             raise web.HTTPTooManyRequests(
-                text="Too many questions are waiting.\n", headers={"Retry-After": "1"}
+                text='{"error":"too many questions are waiting; try again"}',
+                content_type="application/json",
+                headers={"Retry-After": "1"},
             )
         self._waiting += 1
         try:

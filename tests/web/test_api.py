@@ -110,6 +110,24 @@ def test_a_question_in_the_url_is_answered_as_json(two, serve):
     assert (answer["matches"], row["name"], row["amounts"]["schedulable"]["cpu"]) == (2, "n2", 1_500_000_000)
     rows = exporter.get("/api/v1/allocations?groups=cluster,namespace&resources=cpu").json()["rows"]
     assert [row["path"] for row in rows[:3]] == [["cpu"], ["cpu", "west"], ["cpu", "west", "shop"]]
+    for question, name in [
+        ("nodes&node=n2", "n2"),
+        ("namespaces&namespace=data", "data"),
+        ("workloads&workload=db", "db"),
+    ]:
+        assert [row["name"] for row in exporter.get(f"/api/v1/explore?level={question}").json()["rows"]] == [
+            name
+        ]
+
+
+def test_usage_that_has_outlasted_a_failure_is_not_given(two, serve):
+    exporter = serve(config=two[1])
+    await_all(exporter)
+    exporter.shows("kubecap_cluster_usage", 2, cluster="east", resource="cpu")
+    two[0]["east"].break_(refuse(503), "node_usage")
+    exporter.shows("kubecap_source_up", 0, cluster="east", source="node_usage")
+    answer = exporter.get("/api/v1/explore?clusters=east").json()
+    assert (answer["rows"][0]["amounts"]["usage"], len(answer["errors"])) == ({}, 1)
 
 
 BAD_QUESTIONS = [
@@ -117,6 +135,8 @@ BAD_QUESTIONS = [
     ("explore?level=teams", None, 400, "level"),
     ("explore?limit=1000000", None, 400, "limit"),
     ("explore?levle=nodes", None, 400, "levle"),
+    ("explore?level=pods&pool=spot", None, 400, "pods cannot be narrowed by pool"),
+    ("explore?level=nodes", "{}", 400, "not in both"),
     ("explore?clusters=nowhere", None, 404, "nowhere"),
     ("explore", "[" * 100_000, 400, ""),
     ("explore", b"\xff\xfe", 400, ""),
@@ -136,6 +156,7 @@ def test_a_bad_or_huge_question_is_refused_with_its_cause(two, serve):
     for path, body, status, cause in BAD_QUESTIONS:
         answer = exporter.get(f"/api/v1/{path}", method="POST" if body else "GET", body=body)
         assert (answer.status, cause in answer.json()["error"]) == (status, True), path
+    assert "one of explore" in exporter.get("/api/v1").json()["error"]
     assert "level=error" not in exporter.log
 
 
@@ -189,6 +210,7 @@ def test_a_command_authenticates_over_tls_and_never_shows_the_password(two, serv
     for done, cause in [
         (ask("ann:hunter2@", trusting), "needs a user and password"),
         (ask("ann:hunter2@"), "not trusted"),
+        (kubecap("top", "node", f"--server=https://{serve(config=two[1]).address}"), "that it serves https"),
         (ask("ann:hunter2@?"), "expected a URL"),
     ]:
         assert (cause in done.stderr, "hunter2" in done.stderr, done.returncode > 0) == (True, False, True)

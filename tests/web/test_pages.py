@@ -2,6 +2,7 @@
 
 import html
 import re
+from urllib.parse import urlencode
 
 import pytest
 from aiohttp import web
@@ -95,12 +96,73 @@ def test_failures_come_with_their_cause_and_unknown_is_never_zero(fleet, serve, 
     assert all("unknown" in rows[name] for name in ("gone", "no-pods", "no-usage"))
     assert not re.search(r" 0\b", rows["gone"] + rows["no-pods"])
 
+    assert not rows["no-pods"].startswith("down 20%")  # its usage does not say how full it is
+
     for view in ("", "namespaces", "workloads"):
         text = exporter.get(f"/?cluster=no-usage&view={view}").text
         assert ("metrics-server is installed" in text, "warm_up" in text) == (True, False)
     for name in simulators:
         for view in re.findall(r"view=([\w-]+)", exporter.get("/").text):
             assert exporter.get(f"/?cluster={name}&view={view}").status == 200
+
+
+def test_what_was_not_read_is_neither_none_nor_fixed(fleet, serve, browser):
+    simulators, config = fleet(*map(small_world, ("well", "barred", "dies")))
+    for source in ("resourcequotas", "cluster-autoscaler-status"):
+        simulators["barred"].inject(refuse(403), source)
+    exporter = serve(config=config)
+    for name in simulators:
+        await_figures(exporter, name)
+    exporter.shows("kubecap_source_skipped", 1, cluster="barred", source="resourcequotas", reason="forbidden")
+    eventually(lambda: "There are no quotas." in exporter.get("/?cluster=well&view=quotas").text)
+    assert "Cannot tell, as the resourcequotas" in exporter.get("/?cluster=barred&view=quotas").text
+    answer = exporter.get("/api/v1/explore?level=quotas&clusters=well,barred").json()
+    assert answer["errors"] == ["barred: its ResourceQuotas are unknown"]
+
+    def scaling():
+        rows = exporter.get("/api/v1/explore?level=pools&clusters=well,barred").json()["rows"]
+        return {row["cluster"]: row["facts"]["scaling"] for row in rows}
+
+    eventually(scaling, equals={"barred": "unknown", "well": "fixed"})
+
+    simulators["dies"].stop()
+    exporter.shows("kubecap_source_up", 0, cluster="dies", source="pods")
+    for cluster, text in (("well", "No pod waits."), ("dies", "Cannot tell"), ("", "that could be read")):
+        assert text in exporter.get(f"/?cluster={cluster}&view=pending").text
+    browser.open(f"{exporter.url}/?q=down")
+    assert list(browser.rows("clusters")) == ["dies"]
+
+
+def test_costs_keep_their_currency_and_say_what_they_miss(fleet, serve, browser):
+    euros, dollars = small_world("euros"), small_world("dollars")
+    add_node(dollars, "listed", labels={"node.kubernetes.io/instance-type": "big"})
+    add_pod(dollars, "db", node="listed")
+    _, config = fleet(euros, dollars)
+    [entry] = config["clusters"]
+    config["clusters"] = [
+        entry | {"contexts": ["euros"], "prices": {"currency": "EUR", "rates": {"cpu": 1, "memory": 0}}},
+        entry | {"contexts": ["dollars"], "prices": {"instance_types": {"big": 1}}},
+    ]
+    exporter = serve(config=config)
+    for name in ("euros", "dollars"):
+        await_figures(exporter, name)
+    browser.open(exporter.url)
+    rows = browser.rows("clusters")
+    assert rows["euros"].endswith(" 0 7,300 EUR")
+    assert rows["dollars"].endswith(" at least 730 USD")
+    browser.follow("Namespaces")
+    assert browser.rows("namespaces")["shop"].endswith(" 3 unknown unknown")
+    assert browser.texts("#namespaces .note")[0].startswith("dollars: no price for n1")
+
+
+def test_a_search_finds_the_labels_and_devices_that_a_row_shows(demo, browser):
+    for view, words, names in [
+        ("clusters", "region=eu-west", ["prod-eu"]),
+        ("namespaces", "team=payments", ["checkout"]),
+        ("pools", "gpu", ["inference", "research", "training"]),
+    ]:
+        browser.open(f"{demo.url}/?{urlencode({'view': view.replace('clusters', ''), 'q': words})}")
+        assert sorted(browser.rows(view)) == names
 
 
 def test_an_open_page_turns_down_with_a_real_cluster_and_says_when_kubecap_is_gone(
@@ -141,6 +203,8 @@ def test_each_pool_counts_its_free_gpus_whatever_other_devices_it_has(serving_wo
     rows = browser.rows("pools")
     assert ("100% nvidia.com/gpu" in rows["full"], "0 of 6 nvidia.com/gpu" in rows["full"]) == (True, True)
     assert ("6 of 6 nvidia.com/gpu" in rows["spare"], "kvm" in rows["spare"]) == (True, False)
+    browser.follow("Devices free")
+    assert list(browser.rows("pools")) == ["spare", "full", "none"]
 
 
 def test_one_node_of_300_is_found_by_heat_state_search_sort_or_page_and_by_keyboard(serving_worlds, browser):
@@ -217,6 +281,7 @@ def test_an_outage_names_who_would_wait_and_a_drain_what_it_would_save(serving_w
     browser.follow("spare nodes are drained")
     rows = browser.rows("nodes")
     assert (rows["small"], "shop/web-0" in rows["n1"]) == ("none yes 0 pods would move 146 USD", True)
+    assert "which saves 146 USD a month" in browser.texts(".facts li")
     browser.follow("Cost")
     assert {name: text.split()[-2] for name, text in browser.rows("costs").items()} == {
         "Unallocated": "584",
@@ -292,7 +357,7 @@ def test_every_view_works_under_a_proxys_prefix_at_any_width_and_in_both_schemes
     brightness = "getComputedStyle(document.body).%s.match(/\\d+/)[0] > 128"
     with serving([proxy]) as [url]:
         browser.open(f"{url}/proxy/", width=width, scheme=scheme)
-        browser.follow("prod-eu" if scheme == "dark" else "Clusters")
+        browser.follow("ml-us" if scheme == "dark" else "Clusters")
         for tab in browser.texts("nav a"):
             browser.follow(tab)
             links = browser.evaluate("[...document.links].map(link => link.href)")

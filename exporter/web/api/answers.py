@@ -55,6 +55,8 @@ class Fleet(Struct, frozen=True):
 
 def parse(query_type: type[T], body: bytes, parameters: Mapping[str, list[str]]) -> T:
     """From a JSON body, or else from the URL's parameters. Raises one of `wire.MALFORMED`."""
+    if body and parameters:
+        raise msgspec.ValidationError("put the question in the URL or in the body, not in both")
     if body:
         return msgspec.json.decode(body, type=query_type)
     info = inspect.type_info(query_type)

@@ -22,7 +22,7 @@ def routes(daemon: Daemon, answerer: Answerer, exposure: Callable[[], Exposure])
     async def respond(request: web.Request) -> web.StreamResponse:
         from exporter.web.api import answers  # noqa: PLC0415 - most exporters are never asked
 
-        query_type = answers.QUERIES.get(request.match_info["name"])
+        query_type = answers.QUERIES.get(request.match_info.get("name", ""))
         if query_type is None:
             return _refusal(404, f"expected /api/v1/ and one of {', '.join(answers.QUERIES)}")
         try:
@@ -52,7 +52,11 @@ def routes(daemon: Daemon, answerer: Answerer, exposure: Callable[[], Exposure])
         response.headers.update({"Content-Encoding": "gzip"} if gzip else {})
         return response
 
-    return [web.route(method, "/api/v1/{name:.*}", respond) for method in ("GET", "POST")]
+    return [
+        web.route(method, path, respond)
+        for path in ("/api/v1", "/api/v1/{name:.*}")
+        for method in ("GET", "POST")
+    ]
 
 
 def _refusal(status: int, error: str) -> web.Response:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from exporter.config.settings import Detail
 from exporter.model.human import counted
-from exporter.model.quantity import CPU, MEMORY, NANO, SAMPLED
+from exporter.model.quantity import CPU, MEMORY, NANO, SAMPLED, total
 from exporter.model.workload import OTHER
-from exporter.queries.explore import Level
+from exporter.queries.explore import Level, is_device
 from exporter.queries.explore_rows import Row
 from exporter.web.pages import words
 from exporter.web.pages.address import link
@@ -26,7 +26,7 @@ def columns_of(level: Level, site: Site, rows: Sequence[Row]) -> Columns:
     name: Column[Row] = Column(
         level[:-1].capitalize(), lambda row: _NAMES[level](site, row), "name", is_number=False
     )
-    cost: Column[Row] = Column("Cost a month", lambda row: _money(site, row.monthly_cost), "cost")
+    cost: Column[Row] = Column("Cost a month", lambda row: cost_of(site, row), "cost")
     if level == "quotas":
         return [
             name,
@@ -38,7 +38,7 @@ def columns_of(level: Level, site: Site, rows: Sequence[Row]) -> Columns:
             name,
             *_of_pods(site, rows, level),
             cost,
-            Column("Of it idle", lambda row: _money(site, row.monthly_idle_cost), "idle_cost"),
+            Column("Of it idle", lambda row: _money(site, row, row.monthly_idle_cost), "idle_cost"),
         ]
     counts: dict[str, Columns] = {
         "clusters": [Column("Nodes", _nodes, "nodes"), Column("Pending", _pending, "pending")],
@@ -52,20 +52,21 @@ def columns_of(level: Level, site: Site, rows: Sequence[Row]) -> Columns:
             Column(words.resource_name(r), _pressure(r), f"requests_share:{r}", is_number=False)
             for r in SAMPLED
         ),
-        Column("Devices free", _devices, is_number=False),
+        Column("Devices free", _devices, _by_free_gpus(site), is_number=False),
         *counts[level],
         cost,
     ]
 
 
 def _cluster(site: Site, row: Row) -> Cell:
-    labels = " ".join(f"{key}={value}" for key, value in site.fleet[row.name].cluster.labels.items())
+    labels = site.labels(row.name)
     age = f"as of {words.ago(site.old[row.name])}" if row.name in site.old else ""
     return Cell(row.name, _joined(age, labels), link(row.name), pill=site.states[row.name])
 
 
 def _pool(site: Site, row: Row) -> Cell:
-    return Cell(row.name, _note(site, row, row.facts["scaling"]), link(row.cluster, "nodes", pool=row.name))
+    scaling = "" if row.facts["scaling"] == "unknown" else row.facts["scaling"]
+    return Cell(row.name, _note(site, row, scaling), link(row.cluster, "nodes", pool=row.name))
 
 
 def _node(site: Site, row: Row) -> Cell:
@@ -177,11 +178,16 @@ def _pressure(resource: str) -> Callable[[Row], Cell]:
 def _devices(row: Row) -> Cell:
     """GPUs always, and other devices where pods use them."""
     allocatable, requests = row.amounts["allocatable"], row.amounts["requests"]
-    shown = [
-        r for r in words.in_order(allocatable) if words.is_device(r) and (words.is_gpu(r) or requests.get(r))
-    ]
+    shown = [r for r in words.in_order(allocatable) if is_device(r) and (words.is_gpu(r) or requests.get(r))]
     lines = [f"{_figure(row, 'schedulable', r) or 'unknown'} of {allocatable[r]:,} {r}" for r in shown]
     return Cell("\n".join(lines[:_MOST_DEVICES]))
+
+
+def _by_free_gpus(site: Site) -> str:
+    """The sort by the kind of GPU that there are most of."""
+    sizes = total([report.assessment.totals.allocatable for report in site.reports.values()])
+    gpus = [resource for resource in sizes if words.is_gpu(resource)]
+    return f"schedulable:{max(gpus, key=sizes.__getitem__)}" if gpus else ""
 
 
 def _count(row: Row, name: str) -> Cell:
@@ -202,7 +208,7 @@ def _pending(row: Row) -> Cell:
 
 
 def _growth(row: Row) -> Cell:
-    if row.facts["scaling"] != "autoscaled":
+    if row.facts["scaling"] in ("fixed", "unlimited"):
         return Cell(row.facts["scaling"] if row.facts["scaling"] == "unlimited" else "")
     if (more := row.counts.get("more_nodes")) is None:
         return Cell(None)
@@ -214,8 +220,13 @@ def _growth(row: Row) -> Cell:
     )
 
 
-def _money(site: Site, cost: float | None) -> Cell:
-    return Cell(None if cost is None else words.money(cost, site.currency)) if site.currency else Cell()
+def cost_of(site: Site, row: Row) -> Cell:
+    cell = _money(site, row, row.monthly_cost)
+    return Cell(f"at least {cell.text}") if cell.text and row.counts.get("unpriced_nodes") else cell
+
+
+def _money(site: Site, row: Row, cost: float | None) -> Cell:
+    return Cell(None if cost is None else words.money(cost, row.currency)) if site.has_prices else Cell()
 
 
 def _quota_bar(row: Row) -> Cell:
@@ -258,7 +269,11 @@ def _of_pods(site: Site, rows: Sequence[Row], level: Level) -> Columns:
 
     def waiting(row: Row) -> Cell:
         count, name = row.counts.get("pending"), row.facts.get("namespace", row.name)
-        return Cell(f"{count:,}", href=link(row.cluster, "pending", q=name), tone="high") if count else Cell()
+        return (
+            Cell(f"{count:,}", href=link(row.cluster, "pending", namespace=name), tone="high")
+            if count
+            else Cell()
+        )
 
     return [
         Column("Requests and usage", bars, is_number=False),

@@ -38,7 +38,10 @@ def cost(site: Site) -> Page:
         facts=[Cell(f"{words.money(row.total, row.currency)} a month at this rate") for row in totals],
         choices=[[Choice(f"by {_title(each).lower()}", address.but(by=each), each == by) for each in levels]],
         tables=[paged(site, "costs", columns, rows, sorts, cluster_of=lambda _: min(site.old, default=""))],
-        notes=[*words.sentences(answer.errors), "These are estimates from your prices, not a bill."],
+        notes=[
+            *words.sentences([*answer.errors, *answer.notes]),
+            "These are estimates from your prices, not a bill.",
+        ],
     )
 
 

@@ -26,6 +26,11 @@ def problems_by_remedy(report: Report) -> dict[str, list[Problem]]:
     return group([first for first, *_ in by_kind.values()], lambda problem: problem.remedy)
 
 
+def is_current(report: Report, source: str) -> bool:
+    status = report.statuses.get(source)
+    return bool(status and (status.up or status.skipped)) and source in report.assessment.snapshot.known
+
+
 def last_confirmed(report: Report) -> float | None:
     """When a failed source whose data is still shown last worked. None if all that is shown is current."""
     shown = [

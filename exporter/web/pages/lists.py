@@ -5,16 +5,25 @@ from typing import Any, get_args
 
 from msgspec import structs
 
-from exporter.kube.kinds.table import POD_USAGE, QUOTAS
+from exporter.kube.kinds.table import NODES, POD_USAGE, PODS, QUOTAS
 from exporter.model.grouping import group
 from exporter.model.human import counted, some_of
 from exporter.model.quantity import CPU, MEMORY, SAMPLED
-from exporter.queries.explore import Explore, Level, SortKey
+from exporter.queries.explore import (
+    FILTERS,
+    Explore,
+    Level,
+    Listing,
+    SortKey,
+    devices_in,
+    has_words,
+    is_device,
+)
 from exporter.queries.explore_rows import Row
 from exporter.queries.node_plot import NodePlot
 from exporter.web.pages import words
 from exporter.web.pages.address import ROWS_A_PAGE, link
-from exporter.web.pages.columns import NODE_STATES, columns_of, gauges_of, labels_of, workload_name
+from exporter.web.pages.columns import NODE_STATES, columns_of, cost_of, gauges_of, labels_of, workload_name
 from exporter.web.pages.health import STATES
 from exporter.web.pages.parts import Cell, Choice, Page, Plot, Table, table_of
 from exporter.web.pages.site import Site
@@ -27,10 +36,11 @@ def overview(site: Site) -> Page:
     if not site.address.cluster:
         title = counted(len(site.fleet), "cluster") if site.fleet else "No clusters to watch yet"
         return Page(title, facts=_fleet_facts(site), tables=[listed(site, "clusters")] if site.fleet else [])
-    [row] = site.ask(Explore()).rows
+    [row], resource = site.ask(Explore()).rows, site.address.resource
+    most = f"idle {resource}" if _usual_sort(site, "namespaces") == "idle" else f"{resource} requested"
     glimpses = [
         _glimpse(site, "pools", "Fullest pools"),
-        _glimpse(site, "namespaces", "Most idle namespaces"),
+        _glimpse(site, "namespaces", f"Namespaces with the most {most}"),
     ]
     page = Page(row.name, facts=_facts(site, row), gauges=gauges_of(row), plots=_plots(site))
     page.tables, page.notes = (
@@ -113,12 +123,12 @@ def pods(site: Site) -> Page:
 def quotas(site: Site) -> Page:
     return Page(
         "Quotas",
-        tables=[listed(site, "quotas", "There are no ResourceQuotas.")],
+        tables=[listed(site, "quotas")],
         notes=unread(site, QUOTAS.source),
     )
 
 
-def listed(site: Site, level: Level, if_empty: str = "") -> Table:
+def listed(site: Site, level: Level) -> Table:
     """A sort can name its resource, as `requests_share:memory`."""
     address = site.address
     sort, _, resource = address.sort.partition(":")
@@ -129,14 +139,31 @@ def listed(site: Site, level: Level, if_empty: str = "") -> Table:
         site,
         level,
         sort,
-        search=address.q,
+        search="" if level == "clusters" else address.q,
         descending=order == "desc",
         offset=(address.page - 1) * ROWS_A_PAGE,
     )
-    found = site.ask(structs.replace(query, resource=resource or address.resource))
+    asked = _matching_clusters(site) if level == "clusters" else site
+    found = asked.ask(structs.replace(query, resource=resource or address.resource))
     shown = structs.replace(address, sort=f"{sort}:{resource}".removesuffix(":"), order=order)
-    empty = {"if_empty": if_empty} if if_empty and not address.q else {}
-    return _table(site, level, found.rows, matches=found.matches, address=shown, **empty)
+    if_empty = "Nothing matches." if address.q else f"There are no {level}."
+    if level != "clusters":
+        kind = QUOTAS if level == "quotas" else PODS if level in _OF_PODS else NODES
+        if_empty = site.if_none(kind.source, if_empty)
+    return _table(site, level, found, address=shown, if_empty=if_empty)
+
+
+def _matching_clusters(site: Site) -> Site:
+    """A query knows nothing of a cluster's state and labels, so they are searched here."""
+    found = {
+        name: report
+        for name, report in site.reports.items()
+        if has_words(
+            site.address.q,
+            [name, site.states[name], site.labels(name), *devices_in(report.assessment.totals.allocatable)],
+        )
+    }
+    return structs.replace(site, fleet=found)
 
 
 def _glimpse(site: Site, level: Level, title: str) -> Table:
@@ -146,14 +173,11 @@ def _glimpse(site: Site, level: Level, title: str) -> Table:
         if found.matches > _GLIMPSE
         else ""
     )
-    return _table(site, level, found.rows, matches=found.matches, title=title, more=more)
+    return _table(site, level, found, title=title, more=more)
 
 
 def _question(site: Site, level: Level, sort: Any, **more: Any) -> Explore:  # noqa: ANN401 - Explore's fields
-    place = {
-        name: getattr(site.address, name)
-        for name in ("pool", "node", "namespace", "workload", "kind", "resource")
-    }
+    place = {name: getattr(site.address, name) for name in (*FILTERS[level], "resource")}
     return Explore(level=level, sort=sort, across_clusters=True, **place, **more)
 
 
@@ -164,11 +188,12 @@ def _usual_sort(site: Site, level: Level) -> str:
     return "idle" if has_idle else "requests"
 
 
-def _table(site: Site, level: Level, rows: Sequence[Row], **more: object) -> Table:
+def _table(site: Site, level: Level, found: Listing, **more: object) -> Table:
     def is_old(row: Row) -> bool:
         return row.cluster in site.old if row.cluster else bool(site.old)
 
-    return table_of(level, columns_of(level, site, rows), rows, is_old, **more)
+    columns, notes = columns_of(level, site, found.rows), words.sentences(found.notes)
+    return table_of(level, columns, found.rows, is_old, matches=found.matches, notes=notes, **more)
 
 
 def _about(page: Page, site: Site, rows: Sequence[Row], title: str, above: Choice) -> None:
@@ -182,7 +207,11 @@ def _about(page: Page, site: Site, rows: Sequence[Row], title: str, above: Choic
 
 def _facts(site: Site, row: Row) -> list[Cell]:
     counts = row.counts
-    own = {key: value for key, value in row.facts.items() if value and not key.startswith("label:")}
+    own = {
+        key: value
+        for key, value in row.facts.items()
+        if value not in ("", "unknown") and not key.startswith("label:")
+    }
     facts = [Cell(value.replace("_", " ") if key == "state" else value) for key, value in own.items()]
     facts += map(Cell, labels_of(row))
     countable = ("pods",) if site.address.node else ("nodes", "pods")
@@ -196,7 +225,7 @@ def _facts(site: Site, row: Row) -> list[Cell]:
             )
         )
     if row.monthly_cost is not None:
-        facts.append(Cell(f"{words.money(row.monthly_cost, site.currency)} a month"))
+        facts.append(Cell(f"{cost_of(site, row).text} a month"))
     return facts
 
 
@@ -214,7 +243,7 @@ def _resources(site: Site) -> list[Choice]:
     requested = {
         r for report in site.reports.values() for r, n in report.assessment.totals.requests.items() if n
     }
-    shown = [r for r in words.in_order(requested) if r in SAMPLED or words.is_device(r)][:_GLIMPSE]
+    shown = [r for r in words.in_order(requested) if r in SAMPLED or is_device(r)][:_GLIMPSE]
     return [
         Choice(words.resource_name(r), site.address.but(resource=r), r == site.address.resource)
         for r in shown

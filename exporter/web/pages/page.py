@@ -69,7 +69,7 @@ def _page(site: Site) -> Page:
 
 def _tabs(site: Site) -> list[Choice]:
     address, shows = site.address, site.exposure.shows
-    hidden = {"pods", *["workloads", "pending"] * (not shows("workload")), *["cost"] * (not site.currency)}
+    hidden = {"pods", *["workloads", "pending"] * (not shows("workload")), *["cost"] * (not site.has_prices)}
     cluster = address.cluster if address.cluster in site.fleet else ""
     return [
         Choice(

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import structs
 
+from exporter.queries.explore import has_words
 from exporter.web.pages.address import ROWS_A_PAGE
 from exporter.web.pages.parts import Column, Item, Table, table_of
 from exporter.web.pages.site import Site
@@ -22,16 +23,13 @@ def paged(  # noqa: PLR0913 - all that a table needs
 ) -> Table:
     """The first of `sorts` is the default."""
     address = site.address
-    if words := address.q.lower().split():
+    if address.q and items:
 
-        def text(item: Item) -> str:
+        def texts(item: Item) -> list[str]:
             cells = [column.cell(item) for column in columns]
-            return " ".join(f"{cell.text} {cell.note} {cell.pill}" for cell in cells).lower()
+            return [f"{cell.text or ''} {cell.note} {cell.pill}" for cell in cells]
 
-        items, if_empty = (
-            [item for item in items if all(map(text(item).__contains__, words))],
-            "Nothing matches.",
-        )
+        items, if_empty = [item for item in items if has_words(address.q, texts(item))], "Nothing matches."
     sort = address.sort if address.sort in sorts else next(iter(sorts))
     order = address.order or ("asc" if sort == "name" else "desc")
     start = (address.page - 1) * ROWS_A_PAGE

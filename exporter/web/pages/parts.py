@@ -53,6 +53,7 @@ class Table(Struct, frozen=True):
     if_empty: str = "Nothing matches."
     more: str = ""
     """Where the rest is."""
+    notes: Sequence[str] = ()
 
     @property
     def pages(self) -> int:

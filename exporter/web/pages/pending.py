@@ -31,7 +31,7 @@ def pending(site: Site) -> Page:
         Column(
             "Waiting for", lambda each: Cell(None if each[1].age is None else words.span(each[1].age)), "age"
         ),
-        Column("Each requests", lambda each: Cell(words.amounts(each[1].requests))),
+        Column("Each requests", lambda each: Cell(words.amounts(each[1].requests)), is_number=False),
         Column("Why", lambda each: Cell(each[1].reason), is_number=False),
         Column("What would help", lambda each: Cell(each[1].help), is_number=False),
     ]
@@ -40,10 +40,7 @@ def pending(site: Site) -> Page:
         "pods": lambda each: each[1].pods,
         "name": lambda each: each[1].workload,
     }
-    if len(answer.clusters) == len(site.reports):
-        if_empty = "No pod waits. One that a quota refuses is never made: see Quotas."
-    else:
-        if_empty = "No pod waits in the clusters that could be read."
+    if_empty = site.if_none("pods", "No pod waits. One that a quota refuses is never made: see Quotas.")
     table = paged(site, "pending", columns, rows, sorts, cluster_of=lambda each: each[0], if_empty=if_empty)
     return Page(
         f"Pending in {address.namespace}" if address.namespace else "Pending", tables=[table], notes=notes

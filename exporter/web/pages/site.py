@@ -42,10 +42,20 @@ class Site(Struct, frozen=True, dict=True):
         }
 
     @cached_property
-    def currency(self) -> str:
-        """Empty without prices."""
-        prices = (report.scope.settings.prices for report in self.reports.values())
-        return next((each.currency for each in prices if each), "")
+    def has_prices(self) -> bool:
+        return any(report.scope.settings.prices for report in self.reports.values())
+
+    def labels(self, cluster: str) -> str:
+        return " ".join(f"{key}={value}" for key, value in self.fleet[cluster].cluster.labels.items())
+
+    def if_none(self, source: str, if_sure: str) -> str:
+        """What an empty list says. It reassures only if the source is current in every cluster."""
+        current = [health.is_current(report, source) for report in self.reports.values()]
+        if all(current):
+            return if_sure
+        if any(current):
+            return "There are none in the clusters that could be read."
+        return f"Cannot tell, as the {source} are not read now."
 
     def may_ask(self, query: Query[Any, Any]) -> bool:
         return not self.exposure.refusal(query)

@@ -115,7 +115,7 @@ def _stranded(site: Site) -> list[Column[Stranded]]:
     return [
         Column("Workload", name, "name", is_number=False),
         Column("Pods", lambda row: Cell(f"{'' if row.is_certain else 'up to '}{row.pods:,}"), "pods"),
-        Column("Each requests", lambda row: Cell(words.amounts(row.requests))),
+        Column("Each requests", lambda row: Cell(words.amounts(row.requests)), is_number=False),
         Column("They wait", lambda row: Cell(_CAUSES[row.cause], row.reason), is_number=False),
     ]
 
@@ -151,10 +151,13 @@ def _drain(site: Site, found: Mapping[str, Simulation]) -> Page:
         "saving": lambda each: (not each[1].held_by, each[1].hourly_price or 0),
         "name": lambda each: each[1].name,
     }
-    spare = sum(not node.held_by for _, node in rows)
+    spare = sum(len(each.consolidation.removable) for each in answer.clusters.values())
+    facts = [Cell(f"{spare:,} of {counted(len(rows), 'node')} could go together")] if rows else []
+    if (saving := answer.clusters.get(site.address.cluster)) and saving.monthly:
+        facts.append(Cell(f"which saves {words.money(saving.monthly, saving.currency)} a month"))
     return Page(
         f"If {_QUESTIONS['drain']}",
-        facts=[Cell(f"{spare:,} of {counted(len(rows), 'node')} could go together")] if rows else [],
+        facts=facts,
         tables=[paged(site, "nodes", columns, rows, sorts, cluster_of=lambda each: each[0])],
-        notes=words.sentences(answer.errors),
+        notes=words.sentences([*answer.errors, *(answer.notes if site.exposure.shows("pod") else ())]),
     )

@@ -5,7 +5,8 @@ import time
 from collections.abc import Iterable, Sequence
 
 from exporter.model.human import human, is_in_bytes, percent
-from exporter.model.quantity import CPU, DRA, MEMORY, MILLICORE, NANO, PODS, SAMPLED, Amounts
+from exporter.model.quantity import CPU, MEMORY, MILLICORE, NANO, PODS, SAMPLED, Amounts
+from exporter.queries.explore import is_device
 
 _MOST_NOTES = 5
 _TIME_UNITS = ((86400, "d"), (3600, "h"), (60, "min"))
@@ -57,10 +58,6 @@ def sentences(lines: Sequence[str]) -> list[str]:
 
 def resource_name(resource: str) -> str:
     return {CPU: "CPU", MEMORY: "Memory", PODS: "Pod slots"}.get(resource, resource)
-
-
-def is_device(resource: str) -> bool:
-    return "/" in resource or resource.startswith(DRA)
 
 
 def is_gpu(resource: str) -> bool:
