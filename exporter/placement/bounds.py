@@ -56,6 +56,7 @@ class _Crowd:
         group, nodes = batch.group, batch.nodes & self._present
         if not group.has_rules:
             return self._outlast(group, nodes, 0)
+        # A cell is where one domain of each spread meets. The pod must outlast the others in every cell.
         spoilers, cells = 0, [~0]
         for counts in group.needs:
             nodes &= counts.over(0)

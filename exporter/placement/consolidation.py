@@ -125,7 +125,7 @@ class _Search:
     def settle(self, going: list[int]) -> tuple[Trial, Mapping[Batch, Sequence[Pod]]]:
         """Holds as many of the nodes as it takes, and says where the pods of the rest might go."""
         given_back: list[int] = []
-        caution = 1
+        caution = 1  # it triples with each failure, so that a large cluster settles in few rounds
         while (found := self._try(going))[0].left and going:
             back = self._give_back(going, *found, caution)
             going, caution = [node for node in going if node not in back], caution * 3

@@ -56,7 +56,7 @@ def grow(cluster: Cluster, left: Mapping[Batch, int], barred: NodeSet = 0) -> Gr
         grower.fill("unknown", dict.fromkeys(unknown, inf))
         # What no pool could take before may only have run out of spares.
         is_cut_short = grower.is_cut_short
-        grower.fill("unknown" if is_cut_short else "room", dict.fromkeys(pools, inf))
+        grower.fill("unknown" if is_cut_short else "room", dict.fromkeys(pools, inf))  # past every limit
         grower.give_up("unknown" if is_cut_short else "room" if grower.is_cut_short else "pinned")
 
     def more(pool: str, count: int) -> MoreNodes:

@@ -76,8 +76,8 @@ def launch(assessment: Assessment, lookup: Lookup, manifest: Manifest, wishes: W
     planner = Planner(assessment, claims, manifest.workloads)
     plans = [planner.plan(workload, wishes.more) for workload in manifest.workloads]
     cluster = Cluster(assessment, claims, [pod.replica for plan in plans for pod, _ in plan.pods])
-    main = [plan for plan in plans if not plan.workload.hooks]
-    surges = [note for plan in main for note in _surge_notes(cluster, plan)]
+    # Before the stages, which take the old pods away.
+    surges = [note for plan in plans for note in _surge_notes(cluster, plan)]
     stages = list(_stages(cluster, plans, planner.events, allow_growth=wishes.allow_growth))
 
     unknown = [

@@ -114,7 +114,11 @@ def placing(node_count, *, with_scheduler):
 
 @click.command()
 @click.option(
-    "--nodes", default=1000, show_default=True, help="The smaller cluster. The larger has five times as many."
+    "--nodes",
+    type=click.IntRange(min=100),  # or the scheduler would never bind 100 replicas that keep apart
+    default=1000,
+    show_default=True,
+    help="The smaller cluster. The larger has five times as many.",
 )
 @click.option(
     "--scheduler/--no-scheduler", default=True, help="Compare with a real one, which takes minutes."
