@@ -39,7 +39,7 @@ FILTERS: Mapping[Level, tuple[str, ...]] = {
 
 class Part(Struct, frozen=True):
     rows: list[Row]
-    """As many of the first as the page could need."""
+    """The cluster's first `offset + limit` rows, which is all that the page can need."""
     matches: int
     notes: Sequence[str] = ()
     errors: Sequence[str] = ()
@@ -62,7 +62,7 @@ class Explore(Query[Part, Listing], frozen=True, kw_only=True):
     search: Text = ""
     """Words that must all be in a row's cluster, name, facts or devices."""
     resource: Text = "cpu"
-    """Whose figure `sort` goes by."""
+    """The resource that `sort` compares."""
     sort: SortKey = "name"
     descending: bool = False
     offset: Annotated[int, Meta(ge=0, le=1_000_000)] = 0

@@ -17,14 +17,14 @@ _OFF_THE_CHART = 110
 
 
 class Dot(Struct, frozen=True, gc=False):
-    """Nodes that are within two points of one another share one, so a fleet has a few thousand at most."""
+    """Nodes within two percentage points share a dot, so a plot has a few thousand dots at most."""
 
     requests: int
     usage: int
     """Both in percent of allocatable."""
     cluster: str
     node: str
-    """One of them."""
+    """The name of one of the dot's nodes."""
     nodes: int = 1
 
 

@@ -5,15 +5,12 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, get_args
 
-from aiohttp import web
 from msgspec import Struct
 
 from exporter.config.settings import Detail, Settings
 from exporter.queries.query import Query
 
 T = TypeVar("T")
-
-MOST_WAITING = 16
 
 _OPEN = "this kubecap is open to the network"
 _REMEDY = "give it authentication with --web.config.file, or start it with --web.allow-all-queries"
@@ -55,17 +52,7 @@ class Answerer:
 
     def __init__(self) -> None:
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="answers")
-        self._waiting = 0
 
     async def run(self, work: Callable[[], T]) -> T:
-        if self._waiting >= MOST_WAITING:
-            raise web.HTTPTooManyRequests(
-                text='{"error":"too many questions are waiting; try again"}',
-                content_type="application/json",
-                headers={"Retry-After": "1"},
-            )
-        self._waiting += 1
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._worker, work)
-        finally:
-            self._waiting -= 1
+        """The queue is short, as each route answers only a few requests at once."""
+        return await asyncio.get_running_loop().run_in_executor(self._worker, work)

@@ -15,7 +15,7 @@ from aiohttp.typedefs import Handler
 from exporter.tasks import now
 
 MOST_CONNECTIONS = 256
-"""One takes up to 250 kB, with TLS and the largest headers."""
+"""A connection takes up to 250 kB, with TLS and the largest headers."""
 MOST_ANSWERS = 8
 """At once, for each route. An answer keeps its figures in memory until the client has read it."""
 MOST_HEADER_BYTES = 32 * 1024
@@ -132,7 +132,7 @@ class Connections:
         app.middlewares.append(self._answer_in_a_slot)
 
     def add(self, connection: Connection) -> None:
-        """A new one always gets in, as it may be a probe. The one that was active longest ago makes room."""
+        """A new connection always gets in, as it may be a probe. The one idle longest is closed for it."""
         if len(self._open) >= self._most:
             answering = set().union(*(slots.holders for slots in self._slots.values()))
             self._drop(min(self._open - answering or self._open, key=lambda each: each.active_at))

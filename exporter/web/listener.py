@@ -93,7 +93,7 @@ async def _connect(connection: Connection, tls: ssl.SSLContext | None) -> None:
 
 
 def _bound_kernel_buffers(listener: socket.socket) -> None:
-    """They count against a container's memory limit, and grow to megabytes. Connections inherit these."""
+    """Socket buffers grow to megabytes and count as the container's memory. Connections inherit the cap."""
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER)
     with contextlib.suppress(AttributeError, OSError):  # Windows and gVisor lack it
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)

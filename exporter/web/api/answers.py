@@ -48,7 +48,7 @@ _GZIP = 31
 class Fleet(Struct, frozen=True):
     reports: Mapping[str, Report]
     problems: list[str]
-    """Of discovery."""
+    """Why some clusters could not be discovered."""
     shard: int
     total_shards: int
 

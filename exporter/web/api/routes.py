@@ -20,7 +20,7 @@ _HEADERS = {"Cache-Control": "no-store", "Vary": "Accept-Encoding", "X-Content-T
 
 def routes(daemon: Daemon, answerer: Answerer, exposure: Callable[[], Exposure]) -> list[web.RouteDef]:
     async def respond(request: web.Request) -> web.StreamResponse:
-        from exporter.web.api import answers  # noqa: PLC0415 - most exporters are never asked
+        from exporter.web.api import answers  # noqa: PLC0415 - loaded on the first question, to save memory
 
         query_type = answers.QUERIES.get(request.match_info.get("name", ""))
         if query_type is None:

@@ -48,7 +48,7 @@ def covers(report: Report, namespace: str) -> bool:
 
 
 def _namespaces_up(report: Report) -> set[str]:
-    """Of those that the cluster's entry names."""
+    """Among the `namespaces` of the cluster's entry."""
     statuses = [report.statuses[source] for source in _SOURCES["pods"]]
     return {name for name in report.cluster.namespaces if all(each.namespaces.get(name) for each in statuses)}
 

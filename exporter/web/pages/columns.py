@@ -97,7 +97,7 @@ def _workload(site: Site, row: Row) -> Cell:
 
 
 def workload_name(name: str, kind: str) -> str:
-    """Names that never repeat share one row."""
+    """Bare pods and one-off Jobs have no lasting name, so they share the workload `_other`."""
     if name != OTHER:
         return name
     return {"Pod": "Pods with no controller", "Node": "Static pods"}.get(kind, f"Pods of any {kind}")

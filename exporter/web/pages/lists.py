@@ -197,7 +197,7 @@ def _table(site: Site, level: Level, found: Listing, **more: object) -> Table:
 
 
 def _about(page: Page, site: Site, rows: Sequence[Row], title: str, above: Choice) -> None:
-    """Makes it the page of one thing, which the list is of."""
+    """Heads the page with the one pool, node, namespace or workload whose members it lists."""
     page.title, page.trail = title, [above]
     if len(rows) == 1:
         page.facts, page.gauges = _facts(site, rows[0]), gauges_of(rows[0]) if rows[0].shares else ()
@@ -251,7 +251,7 @@ def _resources(site: Site) -> list[Choice]:
 
 
 def unread(site: Site, source: str) -> list[str]:
-    """Why a source is unknown, once for all the clusters that it fails alike in."""
+    """Why a source is unknown. Clusters with the same cause share a sentence."""
     problems = {
         name: report.assessment.snapshot.problems.get(source) for name, report in site.reports.items()
     }

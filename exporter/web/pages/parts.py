@@ -48,11 +48,11 @@ class Table(Struct, frozen=True):
     """Each row's cells, and whether its figures are old."""
     matches: int
     address: Address | None = None
-    """With its sort filled in. None for a table that is only a glimpse."""
+    """With its sort filled in. None for a table that cannot be searched, sorted or paged."""
     title: str = ""
     if_empty: str = "Nothing matches."
     more: str = ""
-    """Where the rest is."""
+    """The link to the whole list, if the table shows only its first rows."""
     notes: Sequence[str] = ()
 
     @property

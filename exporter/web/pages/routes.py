@@ -1,4 +1,4 @@
-"""Every page is at `/`, with its view in the parameters. Any path that is nobody's gets a way back."""
+"""Every page is at `/`, with its view in the parameters. An unknown path gets a page with a link to `/`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -16,7 +16,7 @@ from exporter.web.scrape import accepts_gzip
 def routes(
     daemon: Daemon, own_state: Callable[[], OwnState], answerer: Answerer, exposure: Callable[[], Exposure]
 ) -> list[web.RouteDef]:
-    """These go last."""
+    """Add these after all other routes, as they match any path."""
 
     async def page(request: web.Request) -> web.Response:
         inputs = daemon.fleet.reports(), exposure(), own_state(), _notices(daemon)
@@ -44,7 +44,7 @@ def _respond(
     parameters: Mapping[str, str],
     inputs: tuple[Mapping[str, Report], Exposure, OwnState, Sequence[str]],
 ) -> web.Response:
-    # Most exporters are never looked at.
+    # Imported on the first visit, so that an exporter which is only scraped does not hold the templates.
     from exporter.web.pages.address import Address  # noqa: PLC0415
     from exporter.web.pages.page import POLICY, render  # noqa: PLC0415
     from exporter.web.pages.parts import Page  # noqa: PLC0415

@@ -135,7 +135,7 @@ def _drain(site: Site, found: Mapping[str, Simulation]) -> Page:
     def fate(node: NodeFate) -> Cell:
         if not node.held_by:
             return Cell("yes", f"{counted(len(node.moves), 'pod')} would move")
-        # What holds a node can be a pod, by its name.
+        # The reason may name a pod, which a server that is open to the network must not show.
         return Cell(None if node.is_unknown else "no", node.held_by if site.exposure.shows("pod") else "")
 
     def price(each: tuple[str, NodeFate]) -> Cell:
