@@ -9,8 +9,12 @@ import pytest
 import yaml
 from aiohttp import web
 
+from exporter.kube.sync import memory
 from tests.bench.measuring import peak_megabytes
+from tests.faults import follower
 from tests.faults.follower import FollowerProcess, small_world
+from tests.support.kubecap import command_with
+from tests.support.manifests import pod
 from tests.support.simulator import Simulator, answer
 from tests.support.tools import ROOT
 
@@ -65,3 +69,40 @@ def test_an_answer_past_a_limit_is_refused(start, verbs, make_fault):
         exporter.requests(1, "west")
         print(peak_megabytes(exporter))
         assert peak_megabytes(exporter) < CHART_MIB * 0.6
+
+
+def heavy_pods(*, watched):
+    """Without end. Each keeps a megabyte of labels, which no limit on one object or on a count stops."""
+
+    async def fault(request, handler):
+        response = web.StreamResponse()
+        await response.prepare(request)
+        await response.write(b"" if watched else b'{"metadata":{"resourceVersion":"1"},"items":[')
+        for number in itertools.count():
+            made = pod(f"p{number}", labels={"a": str(number) + "x" * 2**20})
+            text = json.dumps({"type": "ADDED", "object": made}) + "\n" if watched else json.dumps(made) + ","
+            await response.write(text.encode())
+
+    return fault
+
+
+@pytest.mark.parametrize("verb", ["list", "watch"])
+def test_what_would_use_up_the_memory_limit_is_refused(start, monkeypatch, verb):
+    limit = 256
+    program = f"from exporter.kube.sync import memory; memory.memory_limits = lambda: (0, {limit} << 20); "
+    *python, rest = command_with()
+    monkeypatch.setattr(follower, "command_with", lambda: (*python, program + rest))
+    with Simulator(small_world("east")) as east, Simulator(small_world("west")) as west:
+        east.inject(heavy_pods(watched=verb == "watch"), "pods", verb)
+        exporter = start(FollowerProcess, east, west, interval="1s")
+        exporter.down("too_large")
+        exporter.requests(1, "west")
+        assert "higher memory limit" in exporter.log
+        assert peak_megabytes(exporter) < limit
+
+
+def test_the_memory_limit_is_the_containers(tmp_path, monkeypatch):
+    (tmp_path / "memory").mkdir()
+    (tmp_path / "memory/memory.limit_in_bytes").write_text("536870912\n")
+    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
+    assert memory.memory_limits.__wrapped__()[1] == 512 << 20

@@ -12,6 +12,7 @@ from exporter.kube import limits
 from exporter.kube.http.client import Client, chunks
 from exporter.kube.http.errors import ClusterError, decode_reply, ignoring, too_large
 from exporter.kube.kinds.kind import ListRequest, Store
+from exporter.kube.sync.memory import Allowance, OutOfRoom
 from exporter.kube.sync.split_list import split_list
 from exporter.tasks import slot_of
 
@@ -56,7 +57,7 @@ async def _list(client: Client, request: ListRequest[Record], version: str) -> t
     try:
         return await listing.run()
     except ClusterError as error:
-        if error.reason != "too_large" or not listing.can_shrink:
+        if error.reason != "too_large" or isinstance(error, OutOfRoom) or not listing.can_shrink:
             raise
     # Small objects had led us to ask for too many of the large ones.
     return await _Listing(client, request, version, _FIRST_PAGE).run()
@@ -71,6 +72,7 @@ class _Listing(Generic[Record]):
         self._store: Store[Record] = {}
         self._version = ""
         self._items = 0
+        self._allowance = Allowance()
         self._tokens: set[int] = set()
         self._under_way = asyncio.Semaphore(_PAGES_OF_A_LIST_AT_ONCE)
         self._pages: list[asyncio.Task[None]] = []
@@ -87,7 +89,7 @@ class _Listing(Generic[Record]):
             for page in self._pages:  # which grows meanwhile
                 await page
         except BaseException:
-            self._store = {}  # the error's traceback would keep it
+            self._store.clear()  # the error's traceback would keep it
             for page in self._pages:
                 page.cancel()
             await asyncio.gather(*self._pages, return_exceptions=True)
@@ -107,6 +109,7 @@ class _Listing(Generic[Record]):
         ):
             read = partial(kind.put_page, self._store)
             async for (metadata, count), size in split_list(chunks(response, action), read, action):
+                self._allowance.spend(size, action)
                 self._version = self._version or metadata.resource_version
                 self._items += count
                 if self._items > limits.OBJECTS:

@@ -19,6 +19,7 @@ from exporter.kube.kinds import wire
 from exporter.kube.kinds.kind import Store
 from exporter.kube.sync.events import event_batches
 from exporter.kube.sync.listing import list_all
+from exporter.kube.sync.memory import Allowance, OutOfRoom
 from exporter.kube.sync.server import server_minor
 from exporter.kube.sync.source import Source
 from exporter.tasks import now
@@ -49,6 +50,8 @@ class Reflector(Source[Record]):
     _confirmed_at = -math.inf
     """The store is known to have every change up to this moment."""
     _watch_failed = False
+    _allowance: Allowance
+    """For what watches have added since the last list."""
 
     async def run(self, client: Client) -> None:
         self._version = ""
@@ -59,7 +62,9 @@ class Reflector(Source[Record]):
     async def _sync(self, client: Client) -> None:
         # A healthy watch confirms the moment at which it began, so the store is never older than one watch.
         is_overdue = now() - self._confirmed_at > 1.25 * client.timing.watch
-        if not self._version or is_overdue or not await self._check_version(client):
+        # The measure drifts, so over weeks even a healthy watch could spend its allowance.
+        needs_list = not self._version or is_overdue or self._allowance.is_half_spent
+        if needs_list or not await self._check_version(client):
             await self._relist(client)
         await self._watch(client)
 
@@ -67,6 +72,8 @@ class Reflector(Source[Record]):
         # After anything but throttling, the address may lead to another cluster than before.
         if error.reason != "throttled":
             self._version = ""
+        if isinstance(error, OutOfRoom):
+            self.store = None
         if error.reason == "expired" and not self._backoff.failures:  # once is routine
             return self._backoff.next_delay()
         return super()._after_failure(error)
@@ -94,6 +101,7 @@ class Reflector(Source[Record]):
             raise self._distrust("the API server's cache is ahead of etcd", client)
         await self._note_checkpoint(client, _number(version))
         self.store, self._version, self._confirmed_at = store, version, now()
+        self._allowance = Allowance()
         log.debug("listed %d", len(store), extra=self._log_fields)
         self._note_success()
         # Where lists work and watches do not, `up` would flap if each list raised it.
@@ -183,6 +191,7 @@ class Reflector(Source[Record]):
                 async for events in event_batches(response, action):
                     for event in events:
                         self._apply(event, self.store if self.store is not None else {}, action)
+                    self._allowance.spend(sum(len(event.object) for event in events), action)
                     self._confirm()
                     if self.up:
                         self._note_success()
