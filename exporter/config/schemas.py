@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable
 from difflib import get_close_matches
+from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from msgspec import inspect, structs
+from msgspec import Struct, inspect, structs
 
 _KEYS, _LIST = "keys with values", "a list"
 _WORDS: dict[type, str] = {
@@ -40,7 +41,7 @@ def map_parts(data: object, schema: object, change: Callable[[str, object, objec
         if isinstance(data, dict) and isinstance(info, inspect.DictType):
             return {change(_step(k), k, inner[0]): change(_step(k), v, inner[1]) for k, v in data.items()}
         if isinstance(data, dict) and isinstance(info, inspect.StructType) and _is_meant(info, data):
-            types = {field.encode_name: field.type for field in structs.fields(option)}
+            types = _field_types(option)
             return {key: change(f".{key}", part, types.get(key, Any)) for key, part in data.items()}
     tagged = _structs(schema)
     if isinstance(data, dict) and tagged and (key := tagged[0].tag_field) in data:
@@ -86,6 +87,7 @@ def _describe(info: inspect.Type) -> str:
     return noun + " and".join(bounds)
 
 
+@cache
 def _options(schema: object) -> list[tuple[Any, inspect.Type]]:
     """Each type of a union but None: its bare annotation, and what msgspec knows of it."""
     bare = get_args(schema)[0] if get_origin(schema) is Annotated else schema
@@ -93,6 +95,11 @@ def _options(schema: object) -> list[tuple[Any, inspect.Type]]:
         return [option for each in get_args(bare) if each is not NoneType for option in _options(each)]
     info = inspect.type_info(schema)
     return [(bare, info.type if isinstance(info, inspect.Metadata) else info)]
+
+
+@cache
+def _field_types(struct: type[Struct]) -> dict[str, Any]:
+    return {field.encode_name: field.type for field in structs.fields(struct)}
 
 
 def _structs(schema: object) -> list[inspect.StructType]:

@@ -19,6 +19,7 @@ _MOST_NESTED_LISTS = 8
 _NULL = Raw(b"null")
 _NO_KIND = "it is cut short, as kubectl ends a list with `kind: List`; save it again"
 _STARTS_AS_JSON = re.compile(rb"\s*[{\[]")
+_KUBECTL_MESSAGE = re.compile(rb"Warning: |Error from server|[EWI]\d{4} \d\d:\d\d:")
 # What `kubectl cluster-info dump` puts between its lists.
 _LOGS = re.compile(rb"\n==== START logs ([^\n]* ====).*?(?:==== END logs \1|(\Z))", re.DOTALL)
 
@@ -92,6 +93,8 @@ def _yaml_documents(content: bytes, origin: str) -> Iterator[Raw]:
                 raise FileError(origin, _NO_KIND)  # noqa: TRY301 - it has no line, so it passes
             yield as_json(document)
     except FileError as error:
+        if _KUBECTL_MESSAGE.match(content):
+            raise FileError(origin, "this is a message of kubectl's; save without 2>&1", line=1) from None
         if error.line > content.count(b"\n"):
             raise FileError(origin, f"{error.problem}; is the file cut short?", line=error.line) from None
         raise

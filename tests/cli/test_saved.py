@@ -44,6 +44,9 @@ LAYOUTS = {
     "yaml with tags": yaml.safe_dump(listed(NODE, POD))
     .replace("web-0", "!!binary d2ViLTA=")
     .replace("Pod", "!x Pod"),
+    "yaml with yes for true": yaml.safe_dump(listed(NODE, POD)).replace(
+        "unschedulable: true", "unschedulable: yes"
+    ),
     "yaml in braces": yaml.safe_dump(listed(NODE, POD), default_flow_style=True),
     "json, then yaml": f"{json.dumps(NODE)}\n---\n{yaml.safe_dump(POD)}",
     "json with nulls": json.dumps(listed(NODE, None, POD | {"spec": POD["spec"] | {"tolerations": None}})),
@@ -95,6 +98,7 @@ def test_an_odd_pod_costs_only_itself(dump):
         (LAYOUTS["dump"].encode()[:-50], "cut short in a container's logs"),
         (json.dumps(listed(NODE, {"metadata": POD["metadata"]})).encode(), "something with no `kind`"),
         (b'{"kind": "List", "items": [' * 9 + b"]}" * 9, "lists are nested deeper than the limit"),
+        (b"Warning: v1 is deprecated\n" + LAYOUTS["list"].encode(), "line 1: .* without 2>&1"),
         (b"```\n" + LAYOUTS["yaml list"].encode(), "line 1: found a backtick"),
         (b"a: &a " + b"x" * 500_000 + b"\nb: [" + b"*a," * 20_000 + b"]\n", "aliases repeat more than"),
         (LAYOUTS["list"].encode("utf-16")[:-1], "not text in UTF-8"),

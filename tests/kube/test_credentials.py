@@ -122,6 +122,12 @@ async def test_an_unknown_authority_is_refused_unless_checks_are_off(connect):
     )()
 
 
+async def test_a_damaged_certificate_in_a_bundle_is_passed_over(connect, gate):
+    damaged = b"-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
+    bundle = base64.b64encode(damaged + gate.authority.cert_pem.bytes() + damaged).decode()
+    assert await (await connect(cluster={"certificate-authority-data": bundle}))()
+
+
 def authority_without_key_identifiers():
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     name, day = x509.Name.from_rfc4514_string("CN=kubernetes"), timedelta(days=1)

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import os
+import re
 import shutil
 import ssl
 import tempfile
@@ -18,6 +19,8 @@ from exporter.kube.auth.plugin import Issued, plugins, refuse_if_interactive
 from exporter.kube.auth.plugin_process import not_installed
 from exporter.kube.http.errors import ClusterError
 from exporter.timing import DEFAULT_TIMING, Timing
+
+_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----")
 
 
 class Identity(Private, frozen=True):
@@ -103,10 +106,11 @@ def _tls_context(
     elif authority is None:
         context.load_default_certs()
     else:
-        try:
-            context.load_verify_locations(cadata=authority.decode("ascii", errors="ignore"))
-        except (ssl.SSLError, ValueError):
-            raise ClusterError("tls", "the certificate authority is not a PEM certificate") from None
+        for block in _CERTIFICATE.findall(authority.decode("ascii", errors="ignore")):
+            with contextlib.suppress(ssl.SSLError, ValueError):  # like kubectl, pass over a damaged one
+                context.load_verify_locations(cadata=block)
+        if not context.cert_store_stats()["x509"]:
+            raise ClusterError("tls", "the certificate authority is not a PEM certificate")
     if certificate and key:
         try:
             with nameless_file(certificate + b"\n" + key) as path:

@@ -7,6 +7,8 @@ from typing import Any, Generic, Literal, TypeVar
 import msgspec
 from msgspec import Raw, Struct
 
+from exporter.config import documents
+from exporter.errors import FileError
 from exporter.kube.kinds import wire
 from exporter.model.records import Unreadable
 from exporter.model.snapshot import Snapshot
@@ -115,17 +117,15 @@ Schema = TypeVar("Schema")
 
 
 def decode(raw: Raw, schema: type[Schema]) -> Schema:
-    """As Kubernetes reads it, where null is a missing key. Numbers may be text, as they come from YAML."""
+    """As Kubernetes reads it, where null is a missing key. From YAML, numbers and booleans come as text."""
     try:
         return msgspec.json.decode(raw, type=schema, strict=False)
     except msgspec.ValidationError:
-        return msgspec.convert(_without_nulls(msgspec.json.decode(raw)), schema, strict=False)
-
-
-def _without_nulls(value: object) -> object:
-    if isinstance(value, dict):
-        return {key: _without_nulls(inner) for key, inner in value.items() if inner is not None}
-    return [_without_nulls(item) for item in value if item is not None] if isinstance(value, list) else value
+        data = msgspec.json.decode(raw)
+    try:
+        return documents.convert(data, schema, "")
+    except FileError as error:
+        raise ValueError(str(error)) from None
 
 
 @cache
