@@ -42,9 +42,9 @@ def _advice(place: Place, *clusters: Cluster) -> str:
 
 
 def _distinct(found: Sequence[Candidate]) -> Iterator[Candidate]:
-    """Of clusters that are reached alike, the first in the config's order, so that all shards agree."""
+    """Of clusters that are reached alike, the first in the config or the oldest Secret, so shards agree."""
     seen: dict[str, list[tuple[ClusterConfig, tuple[str, ...]]]] = {}
-    for place, cluster in sorted(found, key=lambda each: each[0].finder.is_live):
+    for place, cluster in sorted(found, key=lambda each: (each[0].finder.is_live, each[1].created)):
         # The server alone does not tell: Teleport serves many clusters at one URL.
         way, server = (cluster.access, cluster.namespaces), cluster.access.server
         if not server or way not in seen.setdefault(server, []):

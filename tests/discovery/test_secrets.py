@@ -181,6 +181,13 @@ async def test_the_oldest_secret_keeps_a_name_over_a_restart(
         assert [each.access.address for each in inventory.clusters] == [address]
 
 
+async def test_a_newer_copy_of_a_secret_does_not_rename_its_cluster(follow, on_hub, store):
+    for name in ("prod", "copy"):
+        store(name, GOOD)
+    inventory = await follow({"from": "secrets", **on_hub})
+    await inventory.comes_to("names", ["prod"])
+
+
 async def test_a_missing_permission_on_the_hub_is_named(finder, on_hub):
     with pytest.raises(InputError, match="no permission to list secrets in namespace default"):
         await finder("secrets", **on_hub | {"namespace": "default"}).find()

@@ -74,6 +74,17 @@ def test_any_other_failure_is_an_error_of_that_source_alone(east, follow):
     assert follow(east).down("server_error", SOURCE).value("kubecap_cluster_up") == 1
 
 
+def test_a_source_that_was_skipped_and_now_fails_is_down(east, follow, clock):
+    east.inject(refuse(403), SOURCE)
+    exporter = follow(east)
+    eventually(lambda: (SOURCE, "forbidden") in skipped(exporter))
+    east.heal()
+    east.inject(answer(500, b""), SOURCE)
+    clock.sleep(610)
+    exporter.down("server_error", SOURCE)
+    assert (SOURCE, "forbidden") not in skipped(exporter)
+
+
 def test_a_cluster_that_is_down_is_logged_for_its_required_sources_only(east, follow, clock):
     east.stop()
     exporter = follow(east)

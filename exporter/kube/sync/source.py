@@ -114,8 +114,9 @@ class Source(Generic[Record]):
             self._changed()
 
     def fail(self, error: ClusterError) -> None:
-        if self.skipped:
+        if self.skipped and error.reason in _OF_THE_WHOLE_CLUSTER:
             return
+        self.skipped = None  # an API that answers with an error may well have objects
         self.errors[error.reason] += 1
         before, self.up, self.problem = self.problem, False, error.problem
         is_news = before is None or before.reason != error.reason
