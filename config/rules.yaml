@@ -24,7 +24,7 @@ groups:
       pool) sum by (cluster, pool) ((kubecap_pool_info{autoscaled="false"}) and on (cluster,
       job, instance) replica:kubecap_best:score)) unless on (cluster, pool) (sum by (cluster,
       pool) ((kubecap_pool_info{meant_full="true"}) and on (cluster, job, instance) replica:kubecap_best:score)
-      or sum by (cluster, pool) ((kubecap_pool_info{pool="control-plane"}) and on (cluster,
+      or sum by (cluster, pool) ((kubecap_pool_info{pool=~"control-plane(-.+)?"}) and on (cluster,
       job, instance) replica:kubecap_best:score))
   - record: pool:kubecap_room:ratio
     expr: (sum by (cluster, pool, resource) ((kubecap_pool_schedulable_untainted{resource=~"cpu|memory|pods"})
@@ -95,7 +95,7 @@ groups:
     annotations:
       summary: kubecap cannot read a list of clusters.
       description: Discovery {{ $labels.discovery }} fails, so new clusters and new credentials are missed.
-      action: kubecap's status page gives the cause and its remedy.
+      action: kubecap's pages give the cause and its remedy.
       runbook_url: docs/alerts.md#kubecapdiscoveryfailing
   - alert: KubecapClusterDown
     expr: max by (cluster) (kubecap_cluster_up) == 0 unless on (cluster) kubecap_namespace_up
@@ -107,7 +107,7 @@ groups:
     annotations:
       summary: kubecap cannot read a cluster.
       description: No replica is in sync with the pods and nodes of {{ $labels.cluster }}.
-      action: kubecap's status page gives the cause and its remedy.
+      action: kubecap's pages give the cause and its remedy.
       runbook_url: docs/alerts.md#kubecapclusterdown
   - alert: KubecapNamespaceDown
     expr: max by (cluster, namespace) (kubecap_namespace_up) == 0 and on (cluster)
@@ -133,7 +133,7 @@ groups:
       summary: kubecap cannot read one kind of object.
       description: No replica can read {{ $labels.source }} of {{ $labels.cluster }}, so some
         figures are absent.
-      action: kubecap's status page gives the cause and its remedy.
+      action: kubecap's pages give the cause and its remedy.
       runbook_url: docs/alerts.md#kubecapsourcedown
   - alert: KubecapUsageMissing
     expr: (max by (cluster) (max by (cluster, source) (kubecap_source_up{source=~".+_usage"})
@@ -223,9 +223,9 @@ groups:
         help.'
       runbook_url: docs/alerts.md#kubecappodsunschedulable
   - alert: KubecapQuotaNearlySpent
-    expr: sum by (cluster, namespace, quota, resource) ((kubecap_quota_used{resource=~"(requests|limits)[.].+|(count/)?pods",
+    expr: sum by (cluster, namespace, quota, resource) ((kubecap_quota_used{resource=~"(requests|limits)[.].+|(count/)?pods|.+[.]deviceclass[.].+",
       resource!="requests.storage"}) and on (cluster, job, instance) replica:kubecap_best:score)
-      / (sum by (cluster, namespace, quota, resource) ((kubecap_quota_hard{resource=~"(requests|limits)[.].+|(count/)?pods",
+      / (sum by (cluster, namespace, quota, resource) ((kubecap_quota_hard{resource=~"(requests|limits)[.].+|(count/)?pods|.+[.]deviceclass[.].+",
       resource!="requests.storage"}) and on (cluster, job, instance) replica:kubecap_best:score)
       > 0) >= 0.9
     for: 15m
@@ -271,10 +271,13 @@ groups:
       > 0) > 0.9 or sum by (cluster, node) ((kubecap_node_usage{resource="memory"}) and on (cluster,
       job, instance) replica:kubecap_best:score) / (sum by (cluster, node) ((kubecap_node_capacity{resource="memory"}
       and (kubecap_node_usage{resource="memory"})) and on (cluster, job, instance) replica:kubecap_best:score)
-      > 0) > 0.9) and sum by (cluster, node) ((kubecap_node_limits{resource="memory"}) and on
-      (cluster, job, instance) replica:kubecap_best:score) / (sum by (cluster, node)
-      ((kubecap_node_allocatable{resource="memory"} and (kubecap_node_limits{resource="memory"})) and
-      on (cluster, job, instance) replica:kubecap_best:score) > 0) > 1
+      > 0) > 0.9) and (sum by (cluster, node) ((kubecap_node_limits{resource="memory"}) and
+      on (cluster, job, instance) replica:kubecap_best:score) / (sum by (cluster,
+      node) ((kubecap_node_allocatable{resource="memory"} and (kubecap_node_limits{resource="memory"}))
+      and on (cluster, job, instance) replica:kubecap_best:score) > 0) > 1 or sum by (cluster,
+      node) ((kubecap_node_limits{resource="memory"}) and on (cluster, job, instance) replica:kubecap_best:score)
+      / (sum by (cluster, node) ((kubecap_node_pod_usage{resource="memory"} and (kubecap_node_limits{resource="memory"}))
+      and on (cluster, job, instance) replica:kubecap_best:score) > 0) < 1)
     for: 15m
     keep_firing_for: 10m
     labels:

@@ -9,7 +9,7 @@ _CLUSTER_IS_UP = f"{on(CLUSTER)} {_UP} == 1"
 _USAGE_SOURCES = 'source=~".+_usage"'
 _NAMESPACE_UP = f"max by ({labels(*NAMESPACE)}) (kubecap_namespace_up)"
 _READS_A_NAMESPACE = f"{on(CLUSTER)} kubecap_namespace_up == 1"
-_SEE_STATUS_PAGE = "kubecap's status page gives the cause and its remedy."
+_SEE_THE_PAGES = "kubecap's pages give the cause and its remedy."
 
 
 def _source_down(*matchers: str) -> str:
@@ -75,7 +75,7 @@ ALERTS = [
         conditions=["max by (job, discovery) (kubecap_discovery_up) == 0"],
         summary="kubecap cannot read a list of clusters.",
         description=f"Discovery {label('discovery')} fails, so new clusters and new credentials are missed.",
-        action=_SEE_STATUS_PAGE,
+        action=_SEE_THE_PAGES,
     ),
     Alert(
         name="KubecapClusterDown",
@@ -83,7 +83,7 @@ ALERTS = [
         conditions=[f"{_UP} == 0 unless {_READS_A_NAMESPACE}"],
         summary="kubecap cannot read a cluster.",
         description=f"No replica is in sync with the pods and nodes of {THE_CLUSTER}.",
-        action=_SEE_STATUS_PAGE,
+        action=_SEE_THE_PAGES,
     ),
     Alert(
         name="KubecapNamespaceDown",
@@ -99,7 +99,7 @@ ALERTS = [
         conditions=[_source_down('source!~"pods|nodes|.+_usage"'), f"and {_CLUSTER_IS_UP}"],
         summary="kubecap cannot read one kind of object.",
         description=f"No replica can read {label('source')} of {THE_CLUSTER}, so some figures are absent.",
-        action=_SEE_STATUS_PAGE,
+        action=_SEE_THE_PAGES,
     ),
     Alert(
         name="KubecapUsageMissing",

@@ -36,7 +36,8 @@ def _growth() -> str:
     """Only of the pools whose room is judged. A pool that is not known to autoscale counts as fixed."""
     known, fixed = fleet.total("pool_growth", *_BY_RESOURCE), f"0 * {_ALLOCATABLE} and {on(*POOL)} {FIXED}"
     meant_full = fleet.where('meant_full="true"').total("pool_info", *POOL)
-    control_plane = fleet.where(f'pool="{CONTROL_PLANE}"').total("pool_info", *POOL)
+    # kOps calls its groups control-plane-ZONE.
+    control_plane = fleet.where(f'pool=~"{CONTROL_PLANE}(-.+)?"').total("pool_info", *POOL)
     return f"({known} or {fixed}) unless {on(*POOL)} ({meant_full} or {control_plane})"
 
 

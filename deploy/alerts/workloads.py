@@ -11,7 +11,7 @@ _IDLE_DAY = f"{IDLE}[1d:10m]"  # 144 points, whatever the evaluation interval
 
 _QUOTA = (*NAMESPACE, "quota", "resource")
 _compute_quotas = fleet.where(
-    'resource=~"(requests|limits)[.].+|(count/)?pods"', 'resource!="requests.storage"'
+    'resource=~"(requests|limits)[.].+|(count/)?pods|.+[.]deviceclass[.].+"', 'resource!="requests.storage"'
 )
 
 
@@ -81,7 +81,9 @@ ALERTS = [
         conditions=[
             f"({_memory_share('pod_usage', 'allocatable')} > 0.9",
             f"or {_memory_share('usage', 'capacity')} > 0.9)",
-            f"and {_memory_share('limits', 'allocatable')} > 1",
+            f"and ({_memory_share('limits', 'allocatable')} > 1",
+            # Where pods use more than the sum of their limits, some have none.
+            f"or {_memory_share('limits', 'pod_usage')} < 1)",
         ],
         summary="A node's memory is overcommitted and nearly used up.",
         description=f"Node {label('node')} of {THE_CLUSTER} uses {PERCENT} of its memory, "

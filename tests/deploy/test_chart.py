@@ -251,6 +251,7 @@ MUTUAL = {"tls_server_config": TLS | {"client_auth_type": "RequireAndVerifyClien
         ({"config": {"cluster_label": "my-cluster"}}, "cluster_label"),
         (NO_LOCAL, "no cluster to watch"),
         (only(source="secrets"), "needs a namespace"),
+        (only(source="argocd", namespace="*"), "takes one namespace"),
         (only(source="karmada"), "needs the kubeconfig"),
         ({"serviceAccount": {"create": False}}, "serviceAccount.name"),
         ({"prometheus": {"rules": {"enabled": True, "disabled": ["Absent"]}}}, "no such alert: Absent"),

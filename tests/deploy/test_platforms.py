@@ -8,7 +8,20 @@ from exporter.fleet.report import make_report
 from exporter.kube.kinds.table import KINDS
 from exporter.placement.simulation import simulate
 from tests.deploy.alert_series import series
-from tests.deploy.platforms import FULL, GPU, HEALTHY, aks, eks, gke, k3s, kubeadm, nodes, openshift, replica
+from tests.deploy.platforms import (
+    FULL,
+    GPU,
+    HEALTHY,
+    aks,
+    control_plane,
+    eks,
+    gke,
+    k3s,
+    kubeadm,
+    nodes,
+    openshift,
+    replica,
+)
 from tests.deploy.promtool import assert_rules, gives
 from tests.deploy.scrapes import as_series
 from tests.support import autoscaling as auto
@@ -184,6 +197,18 @@ def test_memory_is_judged_as_the_kubelet_judges_it(assert_fires, pods, alerts):
         pod_sample("db-0", namespace="shop", app=("1", f"{pods}Mi")),
     ]
     assert_fires([machine, made, *samples], *alerts)
+
+
+def test_pods_with_no_memory_limit_overcommit_a_node_too(assert_fires):
+    made, _ = replica("db", 0, "n", requests={"cpu": "1", "memory": "1Gi"})
+    samples = [node_sample("n", "1", "6900Mi"), pod_sample("db-0", namespace="shop", app=("1", "6700Mi"))]
+    assert_fires([node("n", memory="7000Mi"), made, *samples], alert("NodeMemoryOvercommitted", node="n"))
+
+
+def test_a_tight_control_plane_is_quiet_under_the_name_that_kops_gives_it(assert_fires):
+    group = "kops.k8s.io/instancegroup"
+    masters = control_plane("a", {group: "control-plane-a"})
+    assert_fires([*masters, *nodes("worker", "abc", HEALTHY, {group: "nodes"})])
 
 
 def test_pods_with_no_sample_fire_unless_they_are_new(assert_fires):

@@ -43,7 +43,12 @@ CASES = {
                 resource=key,
                 **SHOP,
             )
-            for key in ("limits.memory", f"requests.{GPU}", "count/pods")
+            for key in (
+                "limits.memory",
+                f"requests.{GPU}",
+                "count/pods",
+                "gpu.deviceclass.resource.k8s.io/devices",
+            )
         ),
         case("a fifth is left", quota("requests.cpu", 16, 20)),
         case("a quota of 0 forbids", quota("pods", 2, 0) | quota(f"requests.{GPU}", 0, 0)),

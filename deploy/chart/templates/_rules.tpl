@@ -57,6 +57,9 @@
 {{- /* Takes an entry of `clusters`. */ -}}
 {{- define "kubecap.grantToListSecrets" -}}
 {{- $namespace := .namespace | default (ternary "argocd" "" (eq .from "argocd")) }}
+{{- if and (eq .from "argocd") (eq $namespace "*") }}
+  {{- fail "A `from: argocd` entry takes one namespace, not \"*\"" }}
+{{- end }}
 namespace: {{ required "A `from: secrets` entry needs a namespace, or \"*\" to read the Secrets of all namespaces" $namespace | quote }}
 rule: {apiGroups: [""], resources: [secrets], verbs: [list]}
 {{- end }}
