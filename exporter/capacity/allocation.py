@@ -10,7 +10,6 @@ from exporter.capacity.figures import PodUsage, PodUsages, figures_of
 from exporter.capacity.nodes import NodeInfo, Totals, left_over, where_known
 from exporter.capacity.nodes import add_up as nodes_add_up
 from exporter.model.quantity import CPU, DRA, MEMORY, NOTHING, SAMPLED, Amounts, nonzero
-from exporter.model.records import Sample
 from exporter.model.resources import PodResources
 
 Cells = Mapping[str, int | None]
@@ -106,11 +105,10 @@ def free_by_sums(columns: Columns, *, limits_count: bool) -> Cells:
 def by_container(pod: PodUsage) -> Iterator[tuple[str, PodUsage]]:
     """Each app container and sidecar, as if it were a pod of its own."""
     sample, containers = pod.sample, [each for each in pod.resources.containers if each.role != "init"]
-    used = (
-        {name: Sample(sample.time, cpu, memory) for name, cpu, memory in sample.containers} if sample else {}
-    )
+    parts = sample.containers if sample else ()
+    used = {name: {CPU: cpu, MEMORY: memory} for name, cpu, memory in parts}
     unused = {
-        r: {c.name: max(0, c.requests[r] - getattr(used[c.name], r)) for c in containers if c.name in used}
+        r: {c.name: max(0, c.requests[r] - used[c.name][r]) for c in containers if c.name in used}
         for r in SAMPLED
     }
 
@@ -126,10 +124,9 @@ def by_container(pod: PodUsage) -> Iterator[tuple[str, PodUsage]]:
             structs.replace(
                 pod,
                 resources=PodResources(each.requests, each.limits, NOTHING, ()),
-                sample=its,
                 sampled=is_whole,
-                cpu=its.cpu if its else 0,
-                memory=its.memory if its else 0,
+                cpu=its[CPU] if its else 0,
+                memory=its[MEMORY] if its else 0,
                 whole=is_whole,
                 overdue=pod.overdue and not is_whole,
                 warm=pod.warm and is_whole,

@@ -2,18 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import Struct, structs
 
 from exporter.capacity.container_peaks import ContainerPeaks, as_seen_now, container_peaks, in_next_period
 from exporter.capacity.devices import Devices, charged, devices_of, totals_by_node, with_devices
-from exporter.capacity.estimates import end_of_period, peak_window, read_pods
 from exporter.capacity.figures import NOBODY, Members
 from exporter.capacity.hpas import by_target, hpa_growth
-from exporter.capacity.layout import Layout
 from exporter.capacity.nodes import NodeInfo, Totals, add_up, allocated, bare, where_known, with_usage
-from exporter.capacity.pod_table import PodTable
+from exporter.capacity.periods import end_of_period, peak_window
 from exporter.capacity.pools import Pool, pool_names
 from exporter.capacity.samples import SampleId, without_implausible
 from exporter.capacity.workloads import (
@@ -32,6 +30,9 @@ from exporter.model.quantity import NOTHING, Amounts, total
 from exporter.model.records import Node, Pod
 from exporter.model.snapshot import Snapshot
 
+if TYPE_CHECKING:
+    from exporter.capacity.pod_table import PodTable
+
 T = TypeVar("T")
 _Allocations = Mapping[str, tuple[tuple[object, ...], Totals]]
 """By node: the totals that do not depend on usage, after all that they do depend on."""
@@ -40,7 +41,7 @@ _Allocations = Mapping[str, tuple[tuple[object, ...], Totals]]
 class History(Struct, frozen=True):
     """What one refresh hands to the next."""
 
-    table: PodTable | None = None
+    table: "PodTable | None" = None
     workloads: Sequence[Workload] = ()
     layout_inputs: tuple[object, ...] = ()
     container_peaks: ContainerPeaks = {}
@@ -60,7 +61,8 @@ class Assessment(Struct, frozen=True, dict=True):
     snapshot: Snapshot
     """Without the samples that cannot be true."""
     settings: Settings
-    table: PodTable
+    table: "PodTable | None"
+    """None if no pod is bound."""
     unbound: Sequence[Pod]
     """Waiting or gated."""
     workloads: Sequence[Workload]
@@ -79,7 +81,7 @@ class Assessment(Struct, frozen=True, dict=True):
     @cached_property
     def bound(self) -> Members:
         """Every pod with a node, be that node unknown or excluded."""
-        return self.table.everyone()
+        return self.table.everyone() if self.table else NOBODY
 
     @cached_property
     def waiting(self) -> list[Pod]:
@@ -131,15 +133,13 @@ def assess(snapshot: Snapshot, settings: Settings, history: History = NO_HISTORY
     pods = charged(snapshot.pods, devices, snapshot)
     bound = [pod for pod in pods if pod.node]
     layout_inputs = bound, settings, snapshot.objects.get("namespaces")
-    is_unchanged = layout_inputs == history.layout_inputs
-    layout = history.table.layout if history.table and is_unchanged else Layout(bound, snapshot, settings)
-    table = read_pods(layout, snapshot, settings, history.table)
+    table = _table(bound, snapshot, settings, history, is_unchanged=layout_inputs == history.layout_inputs)
+    by_workload, by_node = (table.by_workload(), table.by_node()) if table else ({}, {})
     unbound, last_gated = _unbound(pods, snapshot.now, history.last_gated)
-    scaled = hpa_growth(snapshot, pods, [*layout.templates, *(pod.template for pod in unbound)])
-    by_workload = dict(zip(layout.workloads, table.grouped(layout.by_workload), strict=True))
+    templates = [*(table.layout.templates if table else ()), *(pod.template for pod in unbound)]
+    scaled = hpa_growth(snapshot, pods, templates)
     workloads = workloads_of(by_workload, unbound, settings, snapshot, scaled.values(), history.workloads)
 
-    by_node = dict(zip(layout.nodes, table.grouped(layout.by_node), strict=True))
     pool_of = pool_names(snapshot.nodes, settings)
     counted = [node for node in snapshot.nodes if node.name in pool_of]
     allocations = _allocations(snapshot, counted, by_node, history.allocations)
@@ -167,7 +167,7 @@ def assess(snapshot: Snapshot, settings: Settings, history: History = NO_HISTORY
         dropped_in_all=history.dropped_in_all + len(dropped - history.dropped),
     )
     if "pods" in snapshot.known:  # or else the peaks wait for the pods to come back
-        peaks = container_peaks(table, history.container_peaks)
+        peaks = container_peaks(table, history.container_peaks) if table else {}
         history = structs.replace(
             history,
             table=table,
@@ -192,6 +192,19 @@ def assess(snapshot: Snapshot, settings: Settings, history: History = NO_HISTORY
         hpas_without_pods=len(by_target(snapshot)) - len(scaled),
         history=history,
     )
+
+
+def _table(
+    bound: Sequence[Pod], snapshot: Snapshot, settings: Settings, history: History, *, is_unchanged: bool
+) -> "PodTable | None":
+    if not bound:
+        return None
+    # Importing numpy takes longer than all the work of a command that reads no pods.
+    from exporter.capacity import estimates, layout  # noqa: PLC0415
+
+    earlier = history.table
+    rows = earlier.layout if earlier and is_unchanged else layout.Layout(bound, snapshot, settings)
+    return estimates.read_pods(rows, snapshot, settings, earlier)
 
 
 def _brought_forward(history: History, now: float, window: float) -> History:

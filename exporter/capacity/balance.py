@@ -153,7 +153,7 @@ def _candidates(
         tolerations = usage.pod.template.tolerations
         if tolerations not in verdicts:
             verdicts[tolerations] = any(tolerates(tolerations, taints) for taints in destinations)
-        return verdicts[tolerations] and (balance.basis == "requests" or usage.sample is not None)
+        return verdicts[tolerations] and (balance.basis == "requests" or bool(usage.sampled))
 
     def frees(usage: PodUsage) -> Amounts:
         if balance.basis == "requests":

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Column = NDArray[Any]
 Key = TypeVar("Key", bound=Hashable)
@@ -14,10 +14,18 @@ _LARGEST_SAFE = 2**40
 """With the greatest margin, this much for each of the most pods that we read adds up to less than 2^63."""
 
 
-def exact(lines: Sequence[Sequence[int]]) -> Column:
+def exact(lines: ArrayLike) -> Column:
     """Of machine integers, or of Python's own if a product or a sum could overflow."""
-    is_small = all(max(line, default=0) < _LARGEST_SAFE for line in lines)
-    return np.array(lines, np.int64 if is_small else object)
+    try:
+        column = np.array(lines, np.int64)
+    except OverflowError:
+        return np.array(lines, object)
+    return column if column.max(initial=0) < _LARGEST_SAFE else column.astype(object)
+
+
+def taken(column: ArrayLike, rows: Column, missing: int) -> Column:
+    """Row -1 gives `missing`."""
+    return np.append(column, missing)[rows]
 
 
 def numbered(keys: Sequence[Key]) -> tuple[list[Key], Column]:
@@ -33,13 +41,11 @@ class Groups:
         self._order = np.argsort(numbers, kind="stable")
         self._starts = np.flatnonzero(np.diff(numbers[self._order], prepend=-1))
         self.numbers: list[int] = numbers[self._order[self._starts]].tolist()
-        self._edges = list(pairwise([*self._starts.tolist(), len(numbers)]))
-        self.rows: list[Any] = [self._order[start:end] for start, end in self._edges]
 
-    def split(self, items: Sequence[Key]) -> list[list[Key]]:
-        """`items` has one for each row."""
-        in_order = list(map(items.__getitem__, self._order.tolist()))
-        return [in_order[start:end] for start, end in self._edges]
+    def split(self, column: Column) -> list[Column]:
+        """`column` has an item for each row."""
+        in_order, edges = column[self._order], [*self._starts.tolist(), len(self._order)]
+        return [in_order[start:end] for start, end in pairwise(edges)]
 
     def sums(self, lines: Column) -> list[list[int]]:
         """For each line, a figure for each group."""

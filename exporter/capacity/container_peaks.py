@@ -1,15 +1,15 @@
 """The peak of each container of each workload, across its pods."""
 
 from collections.abc import Mapping
-from itertools import chain
+from typing import TYPE_CHECKING
 
-import numpy as np
 from msgspec import Struct
 
-from exporter.capacity.columns import Groups, exact, numbered
 from exporter.capacity.figures import NO_PEAK
-from exporter.capacity.pod_table import PodTable
 from exporter.capacity.workloads import WorkloadKey
+
+if TYPE_CHECKING:
+    from exporter.capacity.pod_table import PodTable
 
 
 class ContainerPeak(Struct, frozen=True, gc=False):
@@ -46,40 +46,18 @@ def as_seen_now(peaks: ContainerPeaks) -> ContainerPeaks:
     }
 
 
-def container_peaks(table: PodTable, earlier: ContainerPeaks) -> ContainerPeaks:
-    layout, highest, peaks = table.layout, _highest(table), {}
-    for number, (key, templates) in enumerate(
-        zip(layout.workloads, layout.by_workload.templates, strict=True)
-    ):
+def container_peaks(table: "PodTable", earlier: ContainerPeaks) -> ContainerPeaks:
+    layout, peaks = table.layout, {}
+    # By the spec, since a sample can also name the pause container, or one for debugging.
+    for number, (key, names) in enumerate(zip(layout.workloads, layout.containers, strict=True)):
         its, before = {}, earlier.get(key, {})
-        # By the spec, since a sample can also name the pause container, or one for debugging.
-        for name in dict.fromkeys(
-            [c.name for each in dict.fromkeys(templates) for c in each.resources.containers]
-        ):
-            last, (cpu, memory) = before.get(name, _NONE), highest.get((number, name), (NO_PEAK, NO_PEAK))
+        for name in names:
+            last, (cpu, memory) = (
+                before.get(name, _NONE),
+                table.highest.get((number, name), (NO_PEAK, NO_PEAK)),
+            )
             if max(cpu, last.cpu) != NO_PEAK:
                 period = max(cpu, last.period_cpu), max(memory, last.period_memory)
                 its[name] = ContainerPeak(cpu, *period, max(cpu, last.cpu), max(memory, last.memory))
         peaks[key] = its
     return peaks
-
-
-def _highest(table: PodTable) -> dict[tuple[int, str], tuple[int, int]]:
-    """Of the current samples, by the workload's number and the container's name."""
-    samples, workload_of = table.samples, table.layout.workload_of
-    # A sample of one container has only the pod's amounts, and one of several has their parts.
-    covered, covers_of = numbered([each.covers for each in samples])
-    counts = np.array([len(each or ()) for each in covered], np.intp)[covers_of]
-    alone, several = np.flatnonzero(counts == 1), np.flatnonzero(counts > 1)
-    of_each = [samples[row].parts for row in several.tolist()]
-    parts = list(chain.from_iterable(of_each))
-    names, name_of = numbered([*(min(each or [""]) for each in covered), *(part[0] for part in parts)])
-
-    workloads = np.concatenate([workload_of[alone], np.repeat(workload_of[several], list(map(len, of_each)))])
-    containers = np.concatenate([name_of[covers_of[alone]], name_of[len(covered) :]])
-    amounts = np.hstack([table.used[:, alone], exact([[p[1] for p in parts], [p[2] for p in parts]])])
-    groups = Groups(workloads * len(names) + containers)
-    return {
-        (number // len(names), names[number % len(names)]): (cpu, memory)
-        for number, cpu, memory in zip(groups.numbers, *groups.maxima(amounts), strict=True)
-    }

@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from exporter.capacity import rollup
 from exporter.capacity.assessment import Assessment
-from exporter.capacity.columns import numbered
 from exporter.capacity.cost import Costs, Tariff, tariffs
 from exporter.capacity.figures import Figures, Members, PodUsages
 from exporter.capacity.nodes import NodeInfo
@@ -52,13 +51,10 @@ def node_costs(assessment: Assessment) -> dict[str, NodeCost]:
 def workload_charges(assessment: Assessment) -> dict[WorkloadKey, Charge]:
     """The pods of a workload that pay the same prices are charged together."""
     table, nodes = assessment.table, assessment.once(node_costs)
-    layout = table.layout
-    prices, prices_of = numbered([nodes[name].prices if name in nodes else None for name in layout.nodes])
-    groups = layout.grouped(layout.workload_of * len(prices) + prices_of[layout.node_of])
     payers: dict[WorkloadKey, list[_Payer]] = {each.key: [] for each in assessment.workloads}
-    for number, pods in zip(groups.numbers, table.grouped(groups), strict=True):
-        workload, price = divmod(number, len(prices))
-        payers[layout.workloads[workload]].append((prices[price], pods.figures, pods.templates))
+    prices_of = {name: cost.prices for name, cost in nodes.items()}
+    for key, prices, pods in table.by_workload_and(prices_of.get) if table else ():
+        payers[key].append((prices, pods.figures, pods.templates))
     return {key: _charge(its) for key, its in payers.items()}
 
 

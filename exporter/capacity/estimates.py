@@ -8,38 +8,32 @@ from itertools import repeat
 
 import numpy as np
 
-from exporter.capacity.columns import Column, exact
+from exporter.capacity.columns import Column, exact, taken
 from exporter.capacity.figures import NO_PEAK
 from exporter.capacity.hpas import utilization_targets
 from exporter.capacity.layout import Layout
+from exporter.capacity.periods import end_of_period, peak_window
 from exporter.capacity.pod_table import PodTable
+from exporter.capacity.sampled_containers import SampledContainers
 from exporter.config.settings import Settings
 from exporter.model.quantity import SAMPLED, percent_of
-from exporter.model.records import Sample
+from exporter.model.samples import Samples
 from exporter.model.snapshot import Snapshot
 
 FIRST_SAMPLE_SECONDS = 180
 """metrics-server needs two scrapes of a new container, which can be a minute apart."""
 
-_NO_SAMPLE = Sample(-(2**62), 0, 0)
-
-
-def peak_window(settings: Settings) -> float:
-    """A shorter window would forget each sample before the next came."""
-    return max(settings.reclaim.window, 2 * settings.interval)
-
-
-def end_of_period(now: float, window: float) -> float:
-    return (now // window + 1) * window
+_NEVER = -(2**62)
 
 
 def read_pods(layout: Layout, snapshot: Snapshot, settings: Settings, earlier: PodTable | None) -> PodTable:
     now, window, reclaim = snapshot.now, peak_window(settings), settings.reclaim
     before = layout.rows_in(earlier.layout) if earlier else np.full(len(layout.pods), -1)
-    samples, sampled = _samples(layout, snapshot, settings, earlier, before)
-    used = exact([[each.cpu for each in samples], [each.memory for each in samples]])
-    whole = sampled & _cover_their_pods(layout, samples)
-    unsampled = ~whole & np.array([bool(each.running) for each in layout.templates], bool)[layout.template_of]
+    samples, sample_of = _samples(layout, snapshot, settings, earlier, before)
+    containers, sampled = SampledContainers(layout, samples, sample_of), sample_of >= 0
+    used = exact([taken(samples.cpu, sample_of, 0), taken(samples.memory, sample_of, 0)])
+    whole = sampled & containers.cover_their_pods()
+    unsampled = ~whole & (layout.running > 0)
 
     period, peak, since = _remembered(earlier, before, now, window)
     news = np.where(sampled, used, NO_PEAK)
@@ -55,32 +49,32 @@ def read_pods(layout: Layout, snapshot: Snapshot, settings: Settings, earlier: P
     overdue = _overdue(unsampled, layout, snapshot)
     amounts = (used, used * whole, estimate, idle, np.maximum(used, requested), peak)
     figures = np.vstack([sampled, whole, unsampled, overdue, warm, *amounts])
-    return PodTable(layout, samples, figures, since, window, end_of_period(now, window), period)
+    period_end = end_of_period(now, window)
+    return PodTable(
+        layout, samples, sample_of, figures, containers.highest(), since, window, period_end, period
+    )
 
 
 def _samples(
     layout: Layout, snapshot: Snapshot, settings: Settings, earlier: PodTable | None, before: Column
-) -> tuple[list[Sample], Column]:
-    """Each pod's fresh sample, and whether it has one."""
+) -> tuple[Samples, Column]:
+    """Also gives the row of each pod's fresh sample, or -1."""
     # With the source gone, no earlier sample may stand in.
     fresh_since = snapshot.now - settings.stale_after if "pod_usage" in snapshot.known else math.inf
-    samples = list(map(snapshot.pod_samples.get, layout.keys, repeat(_NO_SAMPLE)))
-    times = np.array([each.time for each in samples], np.int64)
+    samples = snapshot.pod_samples
+    rows = np.fromiter(map(samples.row_of.get, layout.keys, repeat(-1)), np.intp)
+    times = taken(samples.times, rows, _NEVER)
     # Names are reused, so a sample may be of a pod that is gone. No pod is sampled in its first second.
     is_its_own = times > layout.created
-    sampled = is_its_own & (times >= fresh_since)
-    for row in np.flatnonzero(~sampled).tolist():
-        samples[row] = _NO_SAMPLE
-        if earlier and before[row] >= 0 and not is_its_own[row] and layout.pods[row].template.running:
-            last = earlier.samples[before[row]]
-            if last.time >= fresh_since:
-                samples[row], sampled[row] = last, True
-    return samples, sampled
-
-
-def _cover_their_pods(layout: Layout, samples: list[Sample]) -> Column:
-    pairs = zip(layout.pods, samples, strict=True)
-    return np.array([each.covers is None or pod.template.running <= each.covers for pod, each in pairs], bool)
+    rows[~is_its_own | (times < fresh_since)] = -1
+    if earlier:
+        last = taken(earlier.samples.times, taken(earlier.sample_of, before, -1), _NEVER)
+        missed = np.flatnonzero(~is_its_own & (layout.running > 0) & (last >= fresh_since)).tolist()
+        samples = samples.copy() if missed else samples
+        for pod in missed:
+            rows[pod] = len(samples.times)
+            samples.put(layout.keys[pod], earlier.samples[layout.keys[pod]])
+    return samples, rows
 
 
 def _remembered(
@@ -88,7 +82,7 @@ def _remembered(
 ) -> tuple[Column, Column, Column]:
     """The highest samples of this period, those of this and the last, and since when there have been any."""
     none = np.full((len(SAMPLED), len(before)), NO_PEAK)
-    if earlier is None or earlier.period_end <= now - earlier.window or not earlier.layout.pods:
+    if earlier is None or earlier.period_end <= now - earlier.window:
         return none, none, np.full(len(before), now)
     period, peak = (
         np.where(before >= 0, each[:, before], NO_PEAK) for each in (earlier.period_peaks, earlier.peaks)

@@ -1,13 +1,14 @@
 """What samples say of a pod, or of a group of pods."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import Struct
 
-from exporter.model.records import Pod, Sample, Template
+from exporter.model.records import Pod, Template
 from exporter.model.resources import PodResources
+from exporter.model.samples import Sample
 
 if TYPE_CHECKING:
     from exporter.capacity.pod_table import PodTable
@@ -53,7 +54,11 @@ class PodUsage(Figures, frozen=True, gc=False):
 
     pod: Pod
     resources: PodResources
-    sample: Sample | None
+    samples: Mapping[str, Sample]
+
+    @property
+    def sample(self) -> Sample | None:
+        return self.samples[self.pod.key] if self.sampled else None
 
 
 class PodUsages(Protocol):

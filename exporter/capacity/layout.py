@@ -12,9 +12,10 @@ from exporter.model.snapshot import Snapshot
 
 
 class PodGroups(Groups):
-    def __init__(self, numbers: Column, templates: Sequence[Template]) -> None:
+    def __init__(self, numbers: Column, templates: Column) -> None:
         super().__init__(numbers)
-        self.templates = self.split(templates)
+        self.rows = self.split(np.arange(len(numbers)))
+        self.templates: list[list[Template]] = [each.tolist() for each in self.split(templates)]
 
 
 class Layout:
@@ -24,8 +25,10 @@ class Layout:
         self.pods = pods
         self.keys = [pod.key for pod in pods]
         self.created = np.array([pod.created for pod in pods], np.int64)
-        self._templates = [pod.template for pod in pods]
-        self.templates, self.template_of = numbered(self._templates)
+        self.templates, self.template_of = numbered([pod.template for pod in pods])
+        self._templates = np.fromiter(self.templates, object)[self.template_of]
+        self.running = np.array([len(each.running) for each in self.templates])[self.template_of]
+        """How many containers each pod should have a sample of."""
         self.nodes, self.node_of = numbered([pod.node for pod in pods])
 
         # A key is worked out once for pods that are alike.
@@ -35,6 +38,10 @@ class Layout:
             kinds, kind_of = [(template, ()) for template in self.templates], self.template_of
         self.workloads, of_kind = numbered([workload_key(each, settings, own) for each, own in kinds])
         self.workload_of = of_kind[kind_of]
+        self.containers: list[dict[str, None]] = [{} for _ in self.workloads]
+        """The names that each workload has."""
+        for (template, _), workload in zip(kinds, of_kind.tolist(), strict=True):
+            self.containers[workload] |= {each.name: None for each in template.resources.containers}
         self.by_node, self.by_workload = self.grouped(self.node_of), self.grouped(self.workload_of)
 
     def grouped(self, numbers: Column) -> PodGroups:

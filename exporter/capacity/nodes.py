@@ -20,7 +20,8 @@ from exporter.model.quantity import (
     whole_units,
     without,
 )
-from exporter.model.records import Node, Sample, Template
+from exporter.model.records import Node, Template
+from exporter.model.samples import Sample
 
 
 class Totals(Struct, frozen=True):

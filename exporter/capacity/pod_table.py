@@ -1,33 +1,34 @@
 """The figures of every bound pod, and of any grouping of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from itertools import repeat
 
 import numpy as np
 from msgspec import Struct
 
-from exporter.capacity.columns import Column
-from exporter.capacity.figures import FIELDS, NOBODY, PEAKS, Figures, Members, PodUsage
+from exporter.capacity.columns import Column, Key, numbered
+from exporter.capacity.figures import PEAKS, Figures, Members, PodUsage
 from exporter.capacity.layout import Layout, PodGroups
-from exporter.model.records import Pod, Sample
+from exporter.capacity.workloads import WorkloadKey
+from exporter.model.records import Pod
+from exporter.model.samples import Samples
 
 _ROWS_AT_ONCE = 500
 
 
 class PodTable(Struct, frozen=True, eq=False):
     layout: Layout
-    samples: Sequence[Sample]
-    """The latest of each pod. It counts only where the pod is `sampled`."""
+    samples: Samples
+    sample_of: Column
+    """Each pod's row in `samples`, or -1."""
     figures: Column
     """A line for each field of Figures."""
+    highest: Mapping[tuple[int, str], tuple[int, int]]
+    """Of the current samples of containers, by the workload's number and the container's name."""
     sampled_since: Column
     window: float
     period_end: float
-    """Time is cut into periods of one `window`. A peak spans this period and the one before."""
     period_peaks: Column
-
-    @property
-    def used(self) -> Column:
-        return self.figures[FIELDS.index("cpu") :][:2]
 
     @property
     def peaks(self) -> Column:
@@ -39,7 +40,21 @@ class PodTable(Struct, frozen=True, eq=False):
         return [Members(self, *each) for each in zip(groups.rows, groups.templates, figures, strict=True)]
 
     def everyone(self) -> Members:
-        return (self.grouped(self.layout.grouped(np.zeros_like(self.layout.node_of))) or [NOBODY])[0]
+        return self.grouped(self.layout.grouped(np.zeros_like(self.layout.node_of)))[0]
+
+    def by_node(self) -> dict[str, Members]:
+        return dict(zip(self.layout.nodes, self.grouped(self.layout.by_node), strict=True))
+
+    def by_workload(self) -> dict[WorkloadKey, Members]:
+        return dict(zip(self.layout.workloads, self.grouped(self.layout.by_workload), strict=True))
+
+    def by_workload_and(self, of_node: Callable[[str], Key]) -> Iterator[tuple[WorkloadKey, Key, Members]]:
+        """The pods of each workload, apart for each key that their nodes have."""
+        layout = self.layout
+        keys, key_of = numbered(list(map(of_node, layout.nodes)))
+        groups = layout.grouped(layout.workload_of * len(keys) + key_of[layout.node_of])
+        for number, pods in zip(groups.numbers, self.grouped(groups), strict=True):
+            yield layout.workloads[number // len(keys)], keys[number % len(keys)], pods
 
     def records(self, rows: Column) -> list[Pod]:
         return list(map(self.layout.pods.__getitem__, rows.tolist()))
@@ -48,7 +63,5 @@ class PodTable(Struct, frozen=True, eq=False):
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             some = rows[start : start + _ROWS_AT_ONCE]
             pods, figures = self.records(some), self.figures[:, some].tolist()
-            samples = [
-                self.samples[row] if has else None for row, has in zip(some.tolist(), figures[0], strict=True)
-            ]
-            yield from map(PodUsage, *figures, pods, [pod.template.resources for pod in pods], samples)
+            resources = [pod.template.resources for pod in pods]
+            yield from map(PodUsage, *figures, pods, resources, repeat(self.samples))

@@ -1,11 +1,8 @@
 """Drops the samples that cannot be true. A counter that wraps around reads as billions of cores."""
 
-from collections.abc import Mapping
-
 from msgspec import structs
 
 from exporter.model.quantity import CPU, MEMORY, NANO, Amounts
-from exporter.model.records import Sample
 from exporter.model.snapshot import Snapshot
 
 _LARGEST_MACHINE: Amounts = {CPU: 2048 * NANO, MEMORY: 2**45}
@@ -22,23 +19,19 @@ def without_implausible(snapshot: Snapshot) -> tuple[Snapshot, frozenset[SampleI
     sizes = [_LARGEST_MACHINE, *capacities.values()]
     smallest = {resource: min(size[resource] for size in sizes) for resource in _LARGEST_MACHINE}
     # Nearly every sample suits even the smallest node, and needs no look at its own.
-    suspects = _above(snapshot.pod_samples, smallest) | _above(snapshot.node_samples, smallest)
+    stores = {"pod_usage": snapshot.pod_samples, "node_usage": snapshot.node_samples}
+    suspects = {key: store[key] for store in stores.values() for key in store.above(*_limits(smallest))}
     if not suspects:
         return snapshot, frozenset()
     node_of = {pod.key: pod.node for pod in snapshot.pods if pod.key in suspects}
-    dropped = {
-        key: sample.time
-        for key, sample in suspects.items()
-        if _above({key: sample}, capacities.get(node_of.get(key, key), _LARGEST_MACHINE))
-    }
-    kept = {
-        source: {key: sample for key, sample in snapshot.objects[source].items() if key not in dropped}
-        for source in ("pod_usage", "node_usage")
-        if dropped and source in snapshot.objects
-    }
+    dropped = {}
+    for key, sample in suspects.items():
+        cpu, memory = _limits(capacities.get(node_of.get(key, key), _LARGEST_MACHINE))
+        if sample.cpu > cpu or sample.memory > memory:
+            dropped[key] = sample.time
+    kept = {source: store.without(dropped) for source, store in stores.items() if dropped and store}
     return structs.replace(snapshot, objects={**snapshot.objects, **kept}), frozenset(dropped.items())
 
 
-def _above(samples: Mapping[str, Sample], capacity: Amounts) -> dict[str, Sample]:
-    cpu, memory = _TIMES_CAPACITY * capacity[CPU], _TIMES_CAPACITY * capacity[MEMORY]
-    return {key: sample for key, sample in samples.items() if sample.cpu > cpu or sample.memory > memory}
+def _limits(capacity: Amounts) -> tuple[int, int]:
+    return _TIMES_CAPACITY * capacity[CPU], _TIMES_CAPACITY * capacity[MEMORY]

@@ -12,7 +12,6 @@ from exporter.files.objects import read_objects
 from exporter.kube.kinds import wire
 from exporter.kube.kinds.kind import ListRequest, Store, decode
 from exporter.kube.kinds.scope import Requests
-from exporter.model.records import Sample
 from exporter.model.selectors import matches, parse_selector
 from exporter.model.snapshot import Outcome, Snapshot, snapshot_of
 
@@ -28,9 +27,9 @@ class Saved(Struct, frozen=True):
         """As of its samples. A kind that the file lacks is unknown if required, and else taken as none."""
         lacking = [each for each in requests if each.kind.name not in self.by_kind]
         stores = [(each, self._store(each)) for each in requests if each.optional or each not in lacking]
-        samples = [each for _, store in stores for each in store.values() if isinstance(each, Sample)]
+        times = [s.time for each, store in stores if each.kind.follow == "usage" for s in store.values()]
         # The median, as one node's clock may be wrong.
-        now = statistics.median_high([each.time for each in samples] or [time.time()])
+        now = statistics.median_high(times or [time.time()])
         snapshot = snapshot_of(
             now, [Outcome(each.kind.source, each.namespace, store) for each, store in stores]
         )
@@ -39,7 +38,7 @@ class Saved(Struct, frozen=True):
         )
 
     def _store(self, request: ListRequest[Any]) -> Store[Any]:
-        store: Store[Any] = {}
+        store = request.kind.new_store()
         for raw in _selected(self.by_kind.get(request.kind.name, ()), request):
             request.kind.put(store, raw)
         return store

@@ -1,6 +1,6 @@
-"""What is kept of pods, nodes and samples. Times are seconds since the epoch on the cluster's clock."""
+"""What is kept of pods and nodes. Times are seconds since the epoch on the cluster's clock."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from typing import Literal
 
 from msgspec import Struct
@@ -151,19 +151,3 @@ class Unreadable(Struct, frozen=True, gc=False):
 
     def __str__(self) -> str:
         return f"{self.key or 'an object with no name'} in {self.source}"
-
-
-class Sample(Struct, frozen=True, gc=False):
-    time: int
-    cpu: int
-    memory: int
-    covers: frozenset[str] | None = None
-    """The containers that were summed; None if the source gave a total."""
-    parts: tuple[tuple[str, int, int], ...] = ()
-    """Kept only for several containers. Read `containers`."""
-    window: str = ""
-
-    @property
-    def containers(self) -> Sequence[tuple[str, int, int]]:
-        """Name, cpu and memory of each."""
-        return self.parts or [(name, self.cpu, self.memory) for name in self.covers or ()]

@@ -8,7 +8,8 @@ from typing import Any
 from msgspec import Struct, structs
 
 from exporter.model.health import Problem
-from exporter.model.records import Node, Pod, Sample, Unreadable
+from exporter.model.records import Node, Pod, Unreadable
+from exporter.model.samples import Samples, joined
 
 
 class Snapshot(Struct, frozen=True):
@@ -30,12 +31,15 @@ class Snapshot(Struct, frozen=True):
     """Known sources that a saved file lacks, and that are taken to be empty."""
 
     @property
-    def node_samples(self) -> Mapping[str, Sample]:
-        return self.objects.get("node_usage", {})
+    def node_samples(self) -> Samples:
+        return self._samples("node_usage")
 
     @property
-    def pod_samples(self) -> Mapping[str, Sample]:
-        return self.objects.get("pod_usage", {})
+    def pod_samples(self) -> Samples:
+        return self._samples("pod_usage")
+
+    def _samples(self, source: str) -> Samples:
+        return found if isinstance(found := self.objects.get(source), Samples) else Samples()
 
     def namespace_labels(self, name: str) -> Mapping[str, str]:
         labels: Mapping[str, str] = self.objects.get("namespaces", {}).get(name, {})
@@ -72,8 +76,9 @@ def minor_version(version: str) -> int:
 
 
 def snapshot_of(now: float, outcomes: Iterable[Outcome], minor: int = 0) -> Snapshot:
-    """The stores are copied, so they may go on changing. `minor` is the API server's version, if known."""
-    objects: dict[str, dict[str, Any]] = {}
+    """Stores that may go on changing are copied. `minor` is the API server's version, if known."""
+    objects: dict[str, Any] = {}
+    samples: dict[str, list[Samples]] = {}
     unreadable: list[Unreadable] = []
     problems: dict[str, Problem] = {}
     lost: dict[str, frozenset[str]] = {}
@@ -84,10 +89,15 @@ def snapshot_of(now: float, outcomes: Iterable[Outcome], minor: int = 0) -> Snap
             if outcome.namespace:
                 lost[outcome.source] = lost.get(outcome.source, frozenset()) | {outcome.namespace}
             continue
+        if isinstance(store, Samples):
+            samples.setdefault(outcome.source, []).append(store)
+            unreadable += store.unreadable
+            continue
         copy = objects.setdefault(outcome.source, {})
         copy.update(store)
         if Unreadable in set(map(type, store.values())):
             unreadable += [copy.pop(key) for key, record in store.items() if isinstance(record, Unreadable)]
+    objects |= {source: parts[0] if len(parts) == 1 else joined(parts) for source, parts in samples.items()}
     known = frozenset(objects)
     nodes, pods = list(objects.pop("nodes", {}).values()), list(objects.pop("pods", {}).values())
     # No kubelet is newer than its API server.

@@ -10,7 +10,7 @@ from exporter.config.settings import Detail
 from exporter.kube.kinds.scope import Requests, Scope
 from exporter.kube.kinds.table import NODE_USAGE, NODES, POD_USAGE, PODS
 from exporter.model.quantity import CPU, MEMORY, NOTHING, millicores
-from exporter.model.records import Sample
+from exporter.model.samples import Sample
 from exporter.model.selectors import matches, parse_selector
 from exporter.queries.query import Query, Result, selector_keys
 
@@ -173,8 +173,7 @@ class TopPods(_Top, frozen=True, kw_only=True):
     def _parts(self, sample: Sample) -> Sequence[tuple[str, int, int]]:
         if not self.containers:
             return ()
-        parts = sample.containers or [("", sample.cpu, sample.memory)]
-        return sorted(parts, key=lambda part: (self._rank(*part[1:]), part[0]))
+        return sorted(sample.containers, key=lambda part: (self._rank(*part[1:]), part[0]))
 
 
 def _percent(part: int, whole: int) -> int | None:

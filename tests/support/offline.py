@@ -69,7 +69,7 @@ class OfflineCluster:
 
 
 def _outcome(request, manifests, now):
-    store = {}
+    store = request.kind.new_store()
     for manifest in manifests:
         if manifest["kind"] == request.kind.name:
             request.kind.put(store, json.dumps({"timestamp": stamp(now)} | manifest).encode())

@@ -13,7 +13,8 @@ from exporter.capacity.assessment import assess
 from exporter.config.settings import Settings
 from exporter.demo import objects
 from exporter.errors import InputError
-from exporter.model.records import Node, Sample
+from exporter.model.records import Node
+from exporter.model.samples import Sample, Samples
 from exporter.model.selectors import parse_selector
 from exporter.model.snapshot import Snapshot
 from exporter.web.metrics_api.search import Query, batches
@@ -174,7 +175,9 @@ def test_old_samples_are_not_served_and_a_bad_window_is_not_passed_on(fleet, ser
 def report_of(sample_ages, refreshed_ago=0):
     """A node for each age, as of the refresh, in a cluster whose clock is far from ours."""
     now = 1_000_000
-    samples = {f"n{number}": Sample(now - age, 1, 1) for number, age in enumerate(sample_ages)}
+    samples = Samples()
+    for number, age in enumerate(sample_ages):
+        samples.put(f"n{number}", Sample(now - age, 1, 1, [("", 1, 1)], ""))
     nodes = [Node(name, "", {}, {}, {}) for name in samples]
     snapshot = Snapshot(now, frozenset({"nodes", "node_usage"}), {"node_usage": samples}, nodes)
     return SimpleNamespace(

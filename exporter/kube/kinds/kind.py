@@ -69,6 +69,9 @@ class Kind(Struct, Generic[Record], frozen=True, kw_only=True, eq=False):
         """None if they are unknown. Pods and nodes have their own fields in the snapshot."""
         return snapshot.objects.get(self.source)
 
+    def new_store(self) -> Store[Record]:
+        return {}
+
     def put_page(self, store: Store[Record], text: bytearray) -> tuple[wire.ListMeta, int]:
         """Gives the list's metadata and its number of items. Raises one of `wire.MALFORMED`."""
         try:

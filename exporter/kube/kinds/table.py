@@ -32,12 +32,12 @@ from exporter.kube.kinds import (
     wire,
 )
 from exporter.kube.kinds.kind import Kind
-from exporter.model.records import Sample
+from exporter.model.samples import Sample
 from exporter.model.selectors import Labels
 
 
 def _usage(source: str, name: str, plural: str, gives: str) -> Kind[Sample]:
-    return Kind(
+    return usage.UsageKind(
         source=source, name=name, plural=plural, group="metrics.k8s.io", versions=("v1beta1", "v1"),
         namespaced=plural == "pods", schema=usage.Schema, read=usage.read, follow="usage", required=True,
         served_by="metrics-server", gives=gives,

@@ -1,21 +1,22 @@
 """Samples from metrics.k8s.io, which has neither paging nor a watch."""
 
 import sys
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from typing import Annotated
-
-import msgspec
+from itertools import chain
+from typing import Any
 
 from exporter.kube.kinds import wire
+from exporter.kube.kinds.kind import Kind
 from exporter.kube.kinds.wire import Wire
 from exporter.model.quantity import parse_nanos, whole_units
-from exporter.model.records import Sample
+from exporter.model.samples import Batch, Samples
 
 RELAYED_BY_KUBECAP = "kubecap/relayed"
 """Annotates what the fleet metrics API serves, so that no kubecap takes it for a cluster's own sample."""
 
-# Quicker than int(), and it checks the range.
-_count = msgspec.json.Decoder(Annotated[int, msgspec.Meta(ge=0, le=2**62)]).decode
+_LARGEST = 2**53
+"""Far above any machine. It stands in for what would not fit in a column."""
 _seconds = lru_cache(maxsize=1024)(wire.seconds)
 
 
@@ -43,42 +44,58 @@ class Schema(wire.Object, frozen=True):
     containers: list[_Container] | None = None
 
 
-def read(item: Schema) -> Sample | None:
-    """With few calls, as it runs for each pod at each poll."""
-    annotations, total = item.metadata.annotations, item.usage
-    if annotations and RELAYED_BY_KUBECAP in annotations:
-        return None
-    names, parts = [], []
-    cpu = memory = 0
-    for container in item.containers or ():
-        if name := container.name:
-            its_cpu, its_memory = _amounts(container.usage)
-            cpu += its_cpu
-            memory += its_memory
-            names.append(name)
-            parts.append((name, its_cpu, its_memory))
-        else:
-            total = container.usage
-    if not names:
-        return Sample(_seconds(item.timestamp or ""), *_amounts(total), window=item.window) if total else None
-    several = tuple(parts) if len(parts) > 1 else ()
-    return Sample(
-        _seconds(item.timestamp or ""), cpu, memory, _shared_set(*names), several, sys.intern(item.window)
+def read(item: Schema) -> Schema | None:
+    """Only says whether it counts. Its figures are read together with those of the others."""
+    is_relayed = RELAYED_BY_KUBECAP in (item.metadata.annotations or ())
+    return None if is_relayed or not (item.containers or item.usage) else item
+
+
+class UsageKind(Kind[Any], frozen=True, kw_only=True, eq=False):
+    """Its store is a Samples."""
+
+    def new_store(self) -> Any:  # noqa: ANN401 - it stands in for a dict
+        return Samples()
+
+    def _keep(self, store: Any, items: Iterable[Any]) -> None:  # noqa: ANN401 - as above
+        _add(store, list(filter(self.read, items)))
+
+
+def _add(samples: Samples, items: Sequence[Schema]) -> None:
+    """Column by column, which spares several calls for each pod at each poll."""
+    if not all([item.metadata.name for item in items]):  # noqa: C419 - quicker
+        raise ValueError("it has no name")
+    of_each: list[Sequence[_Container]] = [item.containers or () for item in items]
+    if not (all(of_each) and all([each.name for its in of_each for each in its])):  # noqa: C419 - quicker
+        of_each = list(map(_named_or_total, items))
+    containers = list(chain.from_iterable(of_each))
+    cpu, memory = [each.usage.cpu for each in containers], [each.usage.memory for each in containers]
+    samples.add(
+        Batch(
+            [item.metadata.key for item in items],
+            list(map(_seconds, [item.timestamp or "" for item in items])),
+            list(map(sys.intern, [item.window for item in items])),
+            map(len, of_each),
+            list(map(sys.intern, [each.name for each in containers])),
+            _amounts(cpu, "n", 1, parse_nanos),
+            _amounts(memory, "Ki", 1024, lambda text: whole_units(parse_nanos(text))),
+        )
     )
 
 
-@lru_cache(maxsize=4096)
-def _shared_set(*names: str) -> frozenset[str]:
-    return frozenset(names)
+def _named_or_total(item: Schema) -> Sequence[_Container]:
+    """A node has only a total, and some adapters give a pod's as a container with no name."""
+    containers = item.containers or ([_Container(item.usage)] if item.usage else [])
+    return [each for each in containers if each.name] or containers[-1:]
 
 
-def _amounts(usage: _Usage) -> tuple[int, int]:
-    """Nanocores and bytes. metrics-server's usual units need no general parser."""
-    cpu, memory = str(usage.cpu), str(usage.memory)
-    nanocores, kibibytes = cpu.removesuffix("n"), memory.removesuffix("Ki")
-    if nanocores != cpu and kibibytes != memory:
-        try:
-            return _count(nanocores), _count(kibibytes) * 1024
-        except msgspec.DecodeError:
-            pass  # such as 1.5Ki
-    return parse_nanos(cpu), whole_units(parse_nanos(memory))
+def _amounts(
+    quantities: Iterable[str | float], unit: str, scale: int, parse: Callable[[str], int]
+) -> list[int]:
+    """metrics-server's usual unit needs no general parser."""
+    amounts = [
+        int(digits) * scale
+        if (digits := text.removesuffix(unit)) != text and digits.isdecimal()
+        else parse(text)
+        for text in map(str, quantities)
+    ]
+    return amounts if max(amounts, default=0) <= _LARGEST else [min(each, _LARGEST) for each in amounts]

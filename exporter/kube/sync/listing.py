@@ -69,7 +69,7 @@ class _Listing(Generic[Record]):
     def __init__(self, client: Client, request: ListRequest[Record], version: str, longest_page: int) -> None:
         self._client, self._request, self._longest_page = client, request, longest_page
         self._path, self._action = request.path(version), request.action()
-        self._store: Store[Record] = {}
+        self._store = request.kind.new_store()
         self._version = ""
         self._items = 0
         self._allowance = Allowance()

@@ -3,16 +3,14 @@
 import asyncio
 import time
 from collections.abc import Callable
-from typing import TypeVar
-
-from msgspec import structs
+from typing import TypeVar, cast
 
 from exporter.kube.http.client import Client
 from exporter.kube.http.errors import ClusterError
 from exporter.kube.kinds.kind import ListRequest, Store
 from exporter.kube.sync.listing import list_all
 from exporter.kube.sync.source import Source
-from exporter.model.records import Sample
+from exporter.model.samples import Sample, Samples
 from exporter.tasks import now, slot_of
 
 Record = TypeVar("Record")
@@ -73,7 +71,7 @@ class UsagePoller(Source[Sample]):
         except ClusterError as error:
             self._not_before = now() + self._after_failure(error)
             return
-        self._ahead = date_back(store, time.time() + client.clock_offset, self._ahead)
+        self._ahead = date_back(cast("Samples", store), time.time() + client.clock_offset, self._ahead)
         self.store = self.store if store == self.store else store
         self._nodes_then, self._listed_at, self._backoff.failures = of_nodes, now(), 0
         self._note_success()
@@ -81,17 +79,16 @@ class UsagePoller(Source[Sample]):
 
 
 def date_back(
-    store: Store[Sample], present: float, earlier: dict[str, tuple[int, int]]
+    samples: Samples, present: float, earlier: dict[str, tuple[int, int]]
 ) -> dict[str, tuple[int, int]]:
     """Dates each sample from the future to when it was first seen, so that it ages like any other.
 
     Gives the stamp and the new date of each, which is `earlier` at the next poll.
     """
-    latest, ahead = present + _CLOCK_TOLERANCE, {}
-    for key, sample in store.items():
-        if type(sample) is Sample and (sample.time > latest or key in earlier):
-            stamp, seen = earlier.get(key, (0, 0))
-            if stamp == sample.time or sample.time > latest:
-                ahead[key] = (stamp, seen) if stamp == sample.time else (sample.time, int(present))
-                store[key] = structs.replace(sample, time=ahead[key][1])
+    latest, ahead, times = present + _CLOCK_TOLERANCE, {}, samples.times
+    for key, row in samples.row_of.items() if earlier or max(times, default=0) > latest else ():
+        stamp, seen = earlier.get(key, (None, 0))
+        if stamp == times[row] or times[row] > latest:
+            ahead[key] = times[row], seen if stamp == times[row] else int(present)
+            times[row] = ahead[key][1]
     return ahead

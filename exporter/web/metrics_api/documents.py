@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from exporter.discovery.karmada import SOURCE_CLUSTER
 from exporter.kube.kinds.usage import RELAYED_BY_KUBECAP
-from exporter.model.records import Sample
+from exporter.model.samples import Sample
 from exporter.model.selectors import Labels
 
 Document = dict[str, object]
@@ -60,10 +60,8 @@ def item(found: Sampled) -> Document:
         document["usage"] = _usage(sample.cpu, sample.memory)
         return document
     metadata["namespace"] = found.namespace
-    # A member that gives only the pod's total gives it as a container with no name.
-    containers = sample.containers or (("", sample.cpu, sample.memory),)
     document["containers"] = [
-        {"name": name, "usage": _usage(cpu, memory)} for name, cpu, memory in containers
+        {"name": name, "usage": _usage(cpu, memory)} for name, cpu, memory in sample.containers
     ]
     return document
 

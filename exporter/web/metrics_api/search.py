@@ -74,10 +74,10 @@ async def _pods(report: Report, query: Query) -> AsyncIterator[list[Sampled]]:
     down = set(report.cluster.namespaces) - _namespaces_up(report)
     async for turn in _in_turns(usages):
         yield [
-            Sampled(cluster, pod.template.namespace, pod.name, pod.labels, each.sample)
+            Sampled(cluster, pod.template.namespace, pod.name, pod.labels, sample)
             for each in turn
             if ((pod := each.pod).key == key or not query.name)
-            and each.sample
+            and (sample := each.sample)
             and pod.template.namespace not in down
         ]
 
