@@ -27,7 +27,7 @@ class Saved(Struct, frozen=True):
         """As of its samples. A kind that the file lacks is unknown if required, and else taken as none."""
         lacking = [each for each in requests if each.kind.name not in self.by_kind]
         stores = [(each, self._store(each)) for each in requests if each.optional or each not in lacking]
-        times = [s.time for each, store in stores if each.kind.follow == "usage" for s in store.values()]
+        times = [at for _, store in stores for at in getattr(store, "times", ())]
         # The median, as one node's clock may be wrong.
         now = statistics.median_high(times or [time.time()])
         snapshot = snapshot_of(
