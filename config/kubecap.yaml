@@ -6,7 +6,7 @@ clusters: []
 interval: 15s       # how often usage is polled and the figures are refreshed
 stale_after: 5m     # how long the last data of a failing source is still served
 detail: workload    # the finest level: namespace, workload, pod or container
-drop: []            # families not to export, as globs: [kubecap_node_*]
+drop: []            # families not to export, as globs: [kubecap_*_reclaimable]
 skip_sources: []    # optional sources not to read, as globs: [resource*]
 cluster_label: cluster
 

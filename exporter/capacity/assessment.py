@@ -118,6 +118,9 @@ class Assessment(Struct, frozen=True, dict=True):
             derived[derive] = derive(self)
         return derived[derive]
 
+    def forget_derived(self) -> None:
+        self.__dict__.pop("derived", None)
+
     def empty_namespaces(self, names: Sequence[str]) -> list[str]:
         """Those that were read, and have no pods."""
         if not names or "pods" not in self.snapshot.known:
@@ -137,10 +140,11 @@ def assess(snapshot: Snapshot, settings: Settings, history: History = NO_HISTORY
     by_workload, by_node = (table.by_workload(), table.by_node()) if table else ({}, {})
     unbound, last_gated = _unbound(pods, snapshot.now, history.last_gated)
     templates = [*(table.layout.templates if table else ()), *(pod.template for pod in unbound)]
-    scaled = hpa_growth(snapshot, pods, templates)
+    pool_of = pool_names(snapshot.nodes, settings)
+    excluded = [node for node in snapshot.nodes if node.name not in pool_of]
+    scaled = hpa_growth(snapshot, pods, templates, {node.name for node in excluded})
     workloads = workloads_of(by_workload, unbound, settings, snapshot, scaled.values(), history.workloads)
 
-    pool_of = pool_names(snapshot.nodes, settings)
     counted = [node for node in snapshot.nodes if node.name in pool_of]
     allocations = _allocations(snapshot, counted, by_node, history.allocations)
     devices_on = totals_by_node(devices, pods, snapshot)
@@ -184,7 +188,7 @@ def assess(snapshot: Snapshot, settings: Settings, history: History = NO_HISTORY
         workloads,
         orphans=sum(len(by_node[name]) for name in unknown),
         nodes=nodes,
-        excluded=[node for node in snapshot.nodes if node.name not in pool_of],
+        excluded=excluded,
         pools=[Pool(name, members, where_known(sums[name], members)) for name, members in by_pool.items()],
         totals=where_known(add_up([*sums.values(), shared]), nodes),
         devices=devices,

@@ -70,7 +70,9 @@ def ceilings(assessment: Assessment) -> Ceilings:
             ceiling,
             capacity=without(ceiling.capacity, uncounted),
             growth=without(ceiling.growth, uncounted),
-            meant_full=is_control_plane or any(rule.meant_full for rule in rules),
+            meant_full=bool(
+                next((r.meant_full for r in rules if r.meant_full is not None), is_control_plane)
+            ),
             min_nodes=ceiling.min_nodes if min_nodes is None else min_nodes,
         )
     # A pool that only the config knows of may be scaled to zero.

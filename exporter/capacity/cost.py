@@ -39,16 +39,14 @@ class Tariff(Struct, frozen=True):
     """They add up to the price. cpu and memory are always there."""
     capacity: Amounts
 
+    @property
+    def price(self) -> int:
+        return sum(self.shares.values())
+
     def unit_price(self, resource: str, demand: int = 0) -> int:
         """Of a nanocore, a byte or a device. It falls if pods want more than there is."""
         capacity = self.capacity.get(resource, 0)
         return self.shares[resource] // max(capacity, demand) if capacity else 0
-
-
-def hourly_price(info: NodeInfo, prices: Prices | None) -> int | None:
-    """None if the node has none. `in_currency` and `monthly` turn it, or a sum of such, into a figure."""
-    tariff = prices and _tariff(info, prices, rates_of(prices))
-    return sum(tariff.shares.values()) if tariff else None
 
 
 def in_currency(money: int) -> float:
@@ -93,7 +91,7 @@ def worth(resource: str, amount: int, rate: int) -> int:
     return amount * rate // _RATED_AMOUNT.get(resource, 1)
 
 
-def _tariff(info: NodeInfo, prices: Prices, rates: Costs, *, hides_devices: bool = False) -> Tariff | None:
+def _tariff(info: NodeInfo, prices: Prices, rates: Costs, *, hides_devices: bool) -> Tariff | None:
     node, capacity = info.node, info.totals.capacity
     if node.hourly_price is None:
         price = prices.listed(node.instance_type, node.capacity_type)

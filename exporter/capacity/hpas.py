@@ -1,6 +1,7 @@
 """What HorizontalPodAutoscalers would add, and what their targets make a pod need."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Set as AbstractSet
 
 from msgspec import Struct
 
@@ -23,7 +24,7 @@ class HpaGrowth(Struct, frozen=True):
     """Further replicas are taken to be like it."""
     to_the_maximum: Amounts
     next_replicas: Amounts
-    """Empty unless the HPA is scaling up."""
+    """Empty unless the HPA is scaling up, onto nodes that count."""
 
 
 def target_of(template: Template) -> Target:
@@ -51,7 +52,7 @@ def utilization_targets(snapshot: Snapshot, templates: Iterable[Template]) -> di
 
 
 def hpa_growth(
-    snapshot: Snapshot, pods: Sequence[Pod], templates: Iterable[Template]
+    snapshot: Snapshot, pods: Sequence[Pod], templates: Iterable[Template], excluded_nodes: AbstractSet[str]
 ) -> Mapping[Target, HpaGrowth]:
     """An HPA with no pods is left out: nothing says what they would request."""
     hpas = by_target(snapshot)
@@ -59,18 +60,22 @@ def hpa_growth(
     staying = [pod for pod in pods if pod.template in targets and not pod.terminating] if targets else ()
     scaled = group(staying, lambda pod: targets[pod.template])
     return {
-        target: _growth(max(hpas[target], key=lambda each: each.max_replicas), replicas, snapshot.now)
+        target: _growth(
+            max(hpas[target], key=lambda each: each.max_replicas), replicas, snapshot.now, excluded_nodes
+        )
         for target, replicas in scaled.items()
     }
 
 
-def _growth(hpa: Hpa, replicas: Sequence[Pod], now: float) -> HpaGrowth:
+def _growth(hpa: Hpa, replicas: Sequence[Pod], now: float, excluded_nodes: AbstractSet[str]) -> HpaGrowth:
     newest = max(replicas, key=lambda pod: pod.created)
     allowed = max(0, hpa.max_replicas - len(replicas))
     unplaced = max(0, hpa.desired_replicas - len([pod for pod in replicas if pod.node]))
     # The status does not say which way it last scaled, but only scaling up makes pods.
     scaled_up = now - _LATELY_SECONDS < hpa.last_scaled <= newest.created
     next_replicas = unplaced or min(allowed, int(scaled_up))
+    if excluded_nodes and any(pod.node in excluded_nodes for pod in replicas):
+        next_replicas = 0  # Fargate or a virtual node will take them
 
     def requests(count: int) -> Amounts:
         return {r: amount * count for r, amount in newest.template.resources.requests.items()}

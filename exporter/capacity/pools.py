@@ -55,5 +55,8 @@ def is_kept_for_the_control_plane(node: Node) -> bool:
         return False
     # The taints that the node controller sets come and go, and the pool must not change with them.
     keys = {taint.key for taint in node.repelling_taints if not taint.key.startswith("node.kubernetes.io/")}
-    has_role = not _CONTROL_PLANE_ROLES.isdisjoint(node.labels)
-    return bool(keys & _CONTROL_PLANE_ROLES or (has_role and keys))
+    return bool(keys & _CONTROL_PLANE_ROLES or (keys and has_control_plane_role(node)))
+
+
+def has_control_plane_role(node: Node) -> bool:
+    return not _CONTROL_PLANE_ROLES.isdisjoint(node.labels)

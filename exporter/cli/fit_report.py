@@ -87,11 +87,7 @@ def _reasons(result: FitResult) -> Iterator[str]:
             lines = [*lines[:_MOST_REASONS], f"and {len(lines) - _MOST_REASONS:,} more, which -o json lists"]
         for line in filter(None, (*lines, launch.remedy)):
             yield printable(f"  {line}" if is_one else f"  {name}: {line}")
-    sure = [
-        sum(f.sure for f in fits) >= fits[0].replicas
-        for fits in zip(*(c.workloads for c in result.clusters.values()), strict=False)
-    ]
-    if not (is_one or result.is_shared or result.verdict == FITS) and sure and all(sure):
+    if result.would_fit_shared:
         yield "  with --spread the clusters could share the replicas"
 
 
@@ -123,22 +119,15 @@ def _of_workload(fits: _ByCluster) -> Iterator[str]:
     held = [name for name, fit in fits.items() if fit.fits != fit.room.fits]
     where = f" in {', '.join(held)}" if len(fits) > 1 else ""
     why = f", which is all that admission allows{where}" if held else ""
-    yield sentence(
-        f"room for {_room(list(fits.values()))}{more}{why}"
-        if _total(fits) is not None
-        else "the room is unknown"
-    )
+    is_known = any(each.fits is not None for each in fits.values())
+    yield sentence(f"room for {_room(list(fits.values()))}{more}{why}" if is_known else "the room is unknown")
 
 
 def _room(fits: Sequence[WorkloadFit]) -> str:
     counts = [each.fits for each in fits if each.fits is not None]
     is_exact = all(each.room_is_exact or each.fits != each.room.fits for each in fits)
-    return f"{'' if is_exact or not sum(counts) else 'about '}{sum(counts):,}" if counts else "<unknown>"
-
-
-def _total(fits: _ByCluster) -> int | None:
-    counts = [each.fits for each in fits.values() if each.fits is not None]
-    return sum(counts) if counts else None
+    hedge = "at least " if len(counts) < len(fits) else "" if is_exact or not sum(counts) else "about "
+    return f"{hedge}{sum(counts):,}" if counts else "<unknown>"
 
 
 def _flat(tally: Tally, depth: int) -> Iterator[tuple[int, Tally]]:

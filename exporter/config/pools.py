@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from exporter.config.values import NO, Flag, Section
+from exporter.config.values import Flag, Section
 
 _Name = Annotated[str, Meta(min_length=1)]
 _Nodes = Annotated[int, Meta(ge=0, le=1_000_000)]
@@ -18,7 +18,7 @@ class PoolRule(Section, frozen=True):
     max_nodes: _Nodes | None = None
     node_groups: tuple[_Name, ...] = ()
     """Globs of the cluster autoscaler's groups that make up the pool."""
-    meant_full: Flag = NO
+    meant_full: Flag | None = None
 
     def __post_init__(self) -> None:
         if self.max_nodes is not None and (self.min_nodes or 0) > self.max_nodes:

@@ -12,6 +12,7 @@ from exporter.files.objects import read_objects
 from exporter.kube.kinds import wire
 from exporter.kube.kinds.kind import ListRequest, Store, decode
 from exporter.kube.kinds.scope import Requests
+from exporter.kube.kinds.table import AUTOSCALER_STATUS
 from exporter.model.selectors import matches, parse_selector
 from exporter.model.snapshot import Outcome, Snapshot, snapshot_of
 
@@ -24,18 +25,14 @@ class Saved(Struct, frozen=True):
     by_kind: dict[str, list[Raw]]
 
     def snapshot(self, requests: Requests) -> Snapshot:
-        """As of its samples. A kind that the file lacks is unknown if required, and else taken as none."""
+        """A kind that the file lacks is unknown if required, and else taken as none."""
         lacking = [each for each in requests if each.kind.name not in self.by_kind]
         stores = [(each, self._store(each)) for each in requests if each.optional or each not in lacking]
-        times = [at for _, store in stores for at in getattr(store, "times", ())]
-        # The median, as one node's clock may be wrong.
-        now = statistics.median_high(times or [time.time()])
         snapshot = snapshot_of(
-            now, [Outcome(each.kind.source, each.namespace, store) for each, store in stores]
+            0, [Outcome(each.kind.source, each.namespace, store) for each, store in stores]
         )
-        return structs.replace(
-            snapshot, assumed=frozenset(each.kind.source for each in lacking if each.optional)
-        )
+        assumed = frozenset(each.kind.source for each in lacking if each.optional)
+        return structs.replace(snapshot, now=_saved_at(snapshot), assumed=assumed)
 
     def _store(self, request: ListRequest[Any]) -> Store[Any]:
         store = request.kind.new_store()
@@ -52,6 +49,15 @@ def read_saved(content: bytes, origin: str) -> Saved:
         found = ", but found something with no `kind`" if by_kind else ""
         raise FileError(origin, f"expected the output of `{_HOW_TO_SAVE}`, or of -o yaml{found}")
     return Saved(by_kind)
+
+
+def _saved_at(snapshot: Snapshot) -> float:
+    """Going by what is renewed all the time. Without any of that, it is taken to be new."""
+    if times := snapshot.pod_samples.times + snapshot.node_samples.times:
+        return statistics.median_high(times)  # as one node's clock may be wrong
+    if updates := [s.updated for s in (AUTOSCALER_STATUS.records(snapshot) or {}).values() if s.updated]:
+        return max(updates + [pod.started for pod in snapshot.pods])
+    return time.time()
 
 
 def _selected(items: Sequence[Raw], request: ListRequest[Any]) -> Iterator[Raw]:

@@ -48,4 +48,5 @@ def make_report(  # noqa: PLR0913, PLR0917 - a refresh has so many inputs
     labels = {settings.cluster_label: cluster.name}
     labels |= {name: value for name, value in cluster.labels.items() if name not in labels}
     rendered = render(View(labels, assessment, statuses, began, simulation), earlier or {})
+    assessment.forget_derived()  # pages seldom ask for it, and it would be held through the next refresh
     return Report(cluster, scope, statuses, assessment, rendered, snapshot.node_uids(), made_at, simulation)

@@ -17,7 +17,8 @@ from exporter.metrics.view import View
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
-_TOO_MANY_TO_KEEP = ("pod", "container")
+_TOO_LARGE_TO_KEEP = ("kubecap_pod_*", "*_container_*", "kubecap_workload_*cost")
+"""Their rows are many, and unlike those of other families they are not held by the assessment anyway."""
 
 
 class Written(Struct, frozen=True):
@@ -41,7 +42,7 @@ def render(view: View, earlier: Rendered) -> Rendered:
     packer, known, settings = Packer(), view.assessment.snapshot.known, view.assessment.settings
 
     def written(family: Family[View]) -> Written:
-        if family.level in _TOO_MANY_TO_KEEP:
+        if matches_any(family.name, _TOO_LARGE_TO_KEEP):
             return Written(packer.pack(family.write(family.name, family.rows(view))), None)
         rows = list(family.rows(view))
         cells, last = list(chain.from_iterable(rows)), earlier.get(family.name)

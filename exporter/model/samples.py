@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from itertools import accumulate, compress, count, repeat
-from operator import gt, sub
+from operator import add, gt, sub
 
 from msgspec import Struct
 
@@ -74,14 +74,14 @@ class Samples(Mapping[str, Sample]):
         edges = [0, *accumulate(batch.sizes)]
         cpu, memory = _sums(batch.cpu, edges), _sums(batch.memory, edges)
         self.row_of.update(zip(batch.keys, count(len(self.times))))
-        self.times.extend(batch.times)
+        self.times += array("q", batch.times)
         self.cpu += cpu
         self.memory += memory
         self.windows += batch.windows
-        self.edges.extend([len(self.names) + edge for edge in edges[1:]])
+        self.edges += array("q", list(map(add, edges[1:], repeat(len(self.names)))))
         self.names += batch.names
-        self.container_cpu.extend(batch.cpu)
-        self.container_memory.extend(batch.memory)
+        self.container_cpu += array("q", batch.cpu)
+        self.container_memory += array("q", batch.memory)
 
     def put(self, key: str, sample: Sample) -> None:
         names, cpu, memory = zip(*sample.containers, strict=True)

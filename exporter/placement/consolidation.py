@@ -5,7 +5,7 @@ back until it places every pod in each trial.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from random import Random
 
 from msgspec import Struct
@@ -52,8 +52,14 @@ class Consolidation(Struct, frozen=True):
     def removable(self) -> list[NodeFate]:
         return [each for each in self.nodes if not each.held_by]
 
+    def removable_by_pool(self, still_there: Container[str]) -> dict[str, int]:
+        """Without the pools that have a node whose fate is unknown."""
+        known = {each.pool for each in self.nodes} - {each.pool for each in self.nodes if each.is_unknown}
+        counts = Counter(each.pool for each in self.removable if each.name in still_there)
+        return {pool: counts[pool] for pool in known}
 
-def consolidate(cluster: Cluster, prices: Mapping[str, int | None], effort: Effort) -> Consolidation:
+
+def consolidate(cluster: Cluster, prices: Mapping[str, int], effort: Effort) -> Consolidation:
     """A cluster with new requests is used up by this. Any other is left as it was."""
     with cluster.attempt():
         search = _Search(cluster, effort)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from exporter.capacity.pools import CONTROL_PLANE
+from exporter.capacity.pools import has_control_plane_role, is_kept_for_the_control_plane
 from exporter.config.settings import KARPENTER_POOL
 from exporter.config.values import Duration
 from exporter.kube.kinds.disruption_budgets import Budget
@@ -17,8 +17,6 @@ from exporter.placement.cluster import Cluster
 from exporter.placement.label_index import LabelIndex
 from exporter.placement.node_sets import NodeSet
 from exporter.placement.residents import comes_back
-
-_CONTROL_PLANE_ROLES = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 
 
 class Hold(Struct, frozen=True):
@@ -45,7 +43,7 @@ class Holds:
         """What is certain comes before what is unknown."""
         cluster, node = self._cluster, self._cluster.nodes.by_number[number]
         pool, residents = cluster.pool_of[node.name], cluster.residents[number]
-        if pool == CONTROL_PLANE or any(role in node.labels for role in _CONTROL_PLANE_ROLES):
+        if has_control_plane_role(node) or is_kept_for_the_control_plane(node):
             return Hold("it is of the control plane")
         if node.kept_by:
             return Hold(f"it is annotated {node.kept_by}")

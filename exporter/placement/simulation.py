@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from exporter.capacity.assessment import Assessment
-from exporter.capacity.cost import hourly_price
+from exporter.capacity.cost import tariffs
 from exporter.kube.kinds import table
 from exporter.kube.kinds.kind import Kind
 from exporter.placement.cluster import Cluster
@@ -62,5 +62,5 @@ def knows_nodes_and_pods(assessment: Assessment) -> bool:
     return snapshot.known >= {"nodes", "pods"} and "pods" not in snapshot.lost_namespaces
 
 
-def node_prices(assessment: Assessment) -> dict[str, int | None]:
-    return {info.node.name: hourly_price(info, assessment.settings.prices) for info in assessment.nodes}
+def node_prices(assessment: Assessment) -> dict[str, int]:
+    return {name: tariff.price for name, tariff in assessment.once(tariffs).items()}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct, structs
 
 from exporter.capacity.nodes import NodeInfo
-from exporter.capacity.pools import CONTROL_PLANE
+from exporter.capacity.pools import is_kept_for_the_control_plane
 from exporter.model.grouping import group
 from exporter.model.quantity import CPU, nonzero
 from exporter.model.records import Node
@@ -27,7 +27,9 @@ class Spare(Struct, frozen=True, eq=False):
 def spares_of(nodes: Sequence[NodeInfo]) -> list[Spare]:
     # A node that is still starting lacks its devices and its DaemonSets.
     usable = [
-        each for each in nodes if each.pool != CONTROL_PLANE and each.node.state in ("ready", "cordoned")
+        each
+        for each in nodes
+        if each.node.state in ("ready", "cordoned") and not is_kept_for_the_control_plane(each.node)
     ]
     sorts = group([(each, _anonymous(each.node)) for each in usable], lambda pair: _sort_of(*pair)).values()
     least = _SPARES_OF_A_SMALL_CLUSTER // max(1, len(sorts))

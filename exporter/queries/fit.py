@@ -38,6 +38,8 @@ class FitResult(Result):
     is_shared: bool = False
     """The verdict is on the clusters together, as no one of them has room for all."""
     assumptions: list[str] = []
+    would_fit_shared: bool = False
+    """With `spread`, which was not asked for."""
 
 
 class Fit(Query[Part, FitResult], frozen=True, kw_only=True):
@@ -95,12 +97,14 @@ class Fit(Query[Part, FitResult], frozen=True, kw_only=True):
         clusters = {name: part.launch for name, part in parts.items()}
         verdicts = {each.verdict for each in clusters.values()}
         verdict = FITS if FITS in verdicts else DOES_NOT_FIT if verdicts == {DOES_NOT_FIT} else CANNOT_TELL
-        is_shared = self.spread and verdict != FITS and len(clusters) > 1
+        shared = self._shared(list(clusters.values())) if verdict != FITS and len(clusters) > 1 else None
+        is_shared = self.spread and shared is not None
         return FitResult(
-            self._shared(list(clusters.values())) if is_shared else verdict,
+            shared if shared and is_shared else verdict,
             clusters,
             is_shared,
             list(self._assumptions(parts)),
+            shared == FITS and not is_shared,
             notes=list(self._notes(parts)),
         )
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import ctypes
 import gc
 import logging
 import re
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_M_ARENA_MAX = -8
 _THREAD_SWITCH_SECONDS = 0.001
 _OBJECTS_BETWEEN_COLLECTIONS = 30_000
 _SECONDS_BETWEEN_FULL_COLLECTIONS = 120
@@ -65,6 +67,7 @@ async def serve(
     # During a refresh, the web server waits this long for the GIL after each system call.
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     gc.freeze()
+    _share_one_heap()
     open_files = raise_open_file_limit()
     async with daemon, contextlib.AsyncExitStack() as running:
         if auth:
@@ -74,6 +77,13 @@ async def serve(
         await running.enter_async_context(listening(app, host, port, auth.tls if auth else None, open_files))
         await stop.wait()
         log.info("stopping")
+
+
+def _share_one_heap() -> None:
+    """Glibc gives each thread a heap, and what one has freed is then of no use to the others."""
+    if sys.platform == "linux":
+        with contextlib.suppress(AttributeError):  # musl has neither the function nor the need
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 async def _collect_cycles() -> None:

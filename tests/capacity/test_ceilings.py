@@ -220,3 +220,8 @@ def test_a_spent_limit_on_gpus_does_not_stop_nodes_that_have_none(limits, growth
 def test_a_pool_that_only_the_config_names_makes_the_clusters_growth_unknown(name, growth):
     scrape = scrape_of(node("a"), pools=[{"name": name, "max_nodes": 4}])
     assert scrape.value("kubecap_cluster_growth", resource="cpu") == growth
+
+
+def test_the_first_rule_that_says_whether_a_pool_is_meant_full_wins():
+    rules = [{"name": "web", "meant_full": "false"}, {"name": "*", "meant_full": "true"}]
+    assert scrape_of(*WEB, pools=rules).by("kubecap_pool_info", "meant_full") == {"": 1}

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from exporter.capacity.cost import hourly_price, in_currency, monthly, price_findings, tariffs
+from exporter.capacity.cost import in_currency, monthly, price_findings, tariffs
 from exporter.capacity.cost_shares import namespace_charges, of_nodes
 from exporter.config.documents import parse
 from exporter.config.prices import MONEY
@@ -32,9 +32,7 @@ def assessed(*objects, down=(), **prices):
 
 
 def price_of(manifest, **prices):
-    assessment = assessed(manifest, **prices)
-    price = hourly_price(assessment.nodes[0], assessment.settings.prices)
-    return None if price is None else in_currency(price)
+    return next((in_currency(each.price) for each in tariffs(assessed(manifest, **prices)).values()), None)
 
 
 SPOT = {"karpenter.sh/capacity-type": "spot"}
@@ -165,11 +163,11 @@ def test_namespaces_and_unallocated_add_up_to_the_nodes(seed):
     assessment = assessed(
         *random_cluster(random.Random(seed)), instance_types=TYPES, rates=RATES if seed % 2 else {}
     )
-    nodes, prices = assessment.nodes, assessment.settings.prices
+    nodes = assessment.nodes
     shares = [each.cost for each in namespace_charges(assessment).values()]
     shares.append(of_nodes(assessment, nodes, unallocated=True))
     assert total(shares) == of_nodes(assessment, nodes)
-    assert sum(total(shares).values()) == sum(hourly_price(info, prices) or 0 for info in nodes)
+    assert sum(total(shares).values()) == sum(each.price for each in tariffs(assessment).values())
     assert all(money >= 0 for share in shares for money in share.values())
 
 

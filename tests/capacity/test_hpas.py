@@ -82,3 +82,10 @@ def test_each_container_has_its_own_peak_across_pods_for_one_to_two_windows():
     assert at(3000, "0", "20m")[0] == {"app": 3, "proxy": 0.05}
     assert at(4000, "0", "20m")[0] == {"app": 3, "proxy": 0.05}
     assert at(7300, "0", "20m")[0] == {"app": 1, "proxy": 0.02}
+
+
+@pytest.mark.parametrize(("compute", "next_replica"), [("ec2", [1]), ("fargate", [])])
+def test_replicas_that_fargate_will_take_need_no_room(compute, next_replica):
+    scaling = changed(hpa("web", 5), "status", desiredReplicas=2)
+    scrape = scrape_of(node("n", labels={"eks.amazonaws.com/compute-type": compute}), replica(0), scaling)
+    assert list(scrape.by("kubecap_workload_hpa_scaling", "workload", **CPU).values()) == next_replica

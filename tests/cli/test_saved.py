@@ -11,10 +11,13 @@ from exporter.files import objects, saved
 from exporter.kube.kinds.scope import Scope
 from exporter.kube.kinds.table import NODES, POD_USAGE, PODS
 from tests.cli.output import listed, stdout
+from tests.support.autoscaling import autoscaler_status, node_group
 from tests.support.kubecap import COMMAND
 from tests.support.manifests import node, pod
+from tests.support.offline import changed, stamp
 from tests.support.process import run
 
+LONG_AGO = 1_700_000_000
 NODE = node("n", cpu=4, labels={"version": "1.10", "city": "Zürich"}, unschedulable=True)
 POD = pod("web-0", node="n", requests={"cpu": 0.5}, owner=("StatefulSet", "web"), priority=7)
 
@@ -172,3 +175,16 @@ def test_every_format_of_kubectl_reads_alike(plane):
         assert ("START logs" in done.stdout) == (command is dump)
         assert [(each.name, each.state) for each in snapshot.nodes] == [("n", "cordoned")]
         assert [each.template.resources.requests["cpu"] for each in snapshot.pods] == [5 * 10**8]
+
+
+@pytest.mark.parametrize(("pod_started", "ceiling"), [(LONG_AGO - 60, 12), (LONG_AGO + 3600, None)])
+def test_an_old_file_keeps_its_ceilings_unless_the_status_was_stale_even_then(
+    kubecap, save, pod_started, ceiling
+):
+    member = node("n", cpu=4, labels={"eks.amazonaws.com/nodegroup": "web"})
+    running = changed(
+        pod("p", node="n", requests={"cpu": 1}), "status", startTime=stamp(pod_started), containerStatuses=[]
+    )
+    file = save(member, running, autoscaler_status(node_group("web", 1, 3), at=LONG_AGO))
+    rows = json.loads(stdout(kubecap("allocations", file, "--ceiling", "-gpool", "-rcpu", "-ojson")))["rows"]
+    assert rows[-1]["ceiling"] == ceiling

@@ -1,6 +1,5 @@
 """What has room, and what would not."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from exporter.capacity.assessment import Assessment
@@ -40,11 +39,9 @@ def _stranded_in_pools(view: View) -> Iterator[Row]:
 
 
 def _removable(view: View) -> Iterator[Row]:
-    fates = view.simulation.consolidation.nodes if view.simulation else []
-    known = {each.pool for each in fates} - {each.pool for each in fates if each.is_unknown}
     there = {info.node.name for info in view.assessment.nodes}
-    removable = Counter(each.pool for each in fates if not each.held_by and each.name in there)
-    return ((start, removable[pool.name]) for start, pool in view.pools.items() if pool.name in known)
+    removable = view.simulation.consolidation.removable_by_pool(there) if view.simulation else {}
+    return ((start, removable[pool.name]) for start, pool in view.pools.items() if pool.name in removable)
 
 
 FAMILIES: list[Family[View]] = [
