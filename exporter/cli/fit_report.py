@@ -119,7 +119,7 @@ def _of_workload(fits: _ByCluster) -> Iterator[str]:
     held = [name for name, fit in fits.items() if fit.fits != fit.room.fits]
     where = f" in {', '.join(held)}" if len(fits) > 1 else ""
     why = f", which is all that admission allows{where}" if held else ""
-    is_known = any(each.fits is not None for each in fits.values())
+    is_known = _total(fits) is not None
     yield sentence(f"room for {_room(list(fits.values()))}{more}{why}" if is_known else "the room is unknown")
 
 
@@ -128,6 +128,11 @@ def _room(fits: Sequence[WorkloadFit]) -> str:
     is_exact = all(each.room_is_exact or each.fits != each.room.fits for each in fits)
     hedge = "at least " if len(counts) < len(fits) else "" if is_exact or not sum(counts) else "about "
     return f"{hedge}{sum(counts):,}" if counts else "<unknown>"
+
+
+def _total(fits: _ByCluster) -> int | None:
+    counts = [each.fits for each in fits.values() if each.fits is not None]
+    return sum(counts) if counts else None
 
 
 def _flat(tally: Tally, depth: int) -> Iterator[tuple[int, Tally]]:
