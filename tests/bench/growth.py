@@ -33,9 +33,9 @@ COLUMNS = {
     "probe_p99": ("Probe p99, ms", ".0f"),
     "stall": ("Longest stall, ms", ".0f"),
     "body": ("Plain body, MB", ".1f"),
-    "crowd_memory": ("20 scrapers add, MB", ".0f"),
+    "crowd_memory": ("8 scrapers add, MB", ".0f"),
 }
-MEMORY_TARGETS = {"large": 500, "fleet": 500}
+MEMORY_TARGETS = {"large": 500, "fleet": 500, "unique": 500}
 CPU_TARGETS = {"large": 6, "fleet": 6, "double": 12}
 STALL_TARGET = 250
 
@@ -64,7 +64,7 @@ def targets(results):
         if name != "double":
             yield name, "Longest stall, ms", figures.stall, STALL_TARGET
         if name in MEMORY_TARGETS:
-            yield name, "Bodies held for 20 scrapers", figures.crowd_memory / figures.body, 2
+            yield name, "Bodies held for 8 scrapers", figures.crowd_memory / figures.body, 2
 
 
 def main():

@@ -1,4 +1,4 @@
-"""One scenario of the growth benchmark: start, a quiet phase for CPU, a probed phase, twenty scrapers."""
+"""One scenario of the growth benchmark: start, a quiet phase for CPU, a probed phase, a crowd of scrapers."""
 
 import http.client
 import math
@@ -15,12 +15,13 @@ from typing import NamedTuple
 
 from isal import igzip
 
+from exporter.web.connections import MOST_ANSWERS
 from tests.bench.measuring import cpu_seconds, peak_megabytes, resident_megabytes
+from tests.bench.peer_daemons import PRICES
 from tests.support.kubecap import Kubecap
 from tests.support.process import Process, flags
 
 INTERVAL = 15
-SCRAPERS = 20
 _PROBE_PAUSE, _SCRAPE_PAUSE = 0.005, 0.1
 _DEADLINE = 600
 _GZIP = {"Accept-Encoding": "gzip"}
@@ -57,7 +58,7 @@ def measure(scenario, folder, intervals):
     options = flags({"kubeconfig": kubeconfig, **scenario.sizes})
     command = [sys.executable, "-m", "exporter.demo", *options, *scenario.switches]
     # Without a warm-up, the families that need one are paid for from the first refresh.
-    config = {"reclaim": {"warm_up": "0s"}, **scenario.config}
+    config = {"reclaim": {"warm_up": "0s"}, **PRICES, **scenario.config}
     with Process(command, folder / "simulator.log") as simulator:
         simulator.wait_until(lambda: "serving" in simulator.log, timeout=_DEADLINE)
         began = time.perf_counter()
@@ -67,6 +68,8 @@ def measure(scenario, folder, intervals):
             with _timing(kubecap, "/healthz", _PROBE_PAUSE) as starting_probes:
                 kubecap.wait_until(lambda: _is_whole(kubecap, scenario), timeout=_DEADLINE)
             start = time.perf_counter() - began
+            # The first simulation would be most of the CPU of so short a phase.
+            kubecap.wait_until(lambda: _is_simulated(kubecap, scenario), timeout=_DEADLINE)
             cpu = _cpu_per_minute(kubecap, scenario, intervals)
             # Probing costs kubecap CPU, so it has a phase of its own.
             with (
@@ -96,6 +99,11 @@ def _is_whole(kubecap, scenario):
     assert len(pods) == len(with_usage) == scenario.clusters, f"{len(with_usage)} clusters are whole"
     assert min(pods) >= scenario.sizes["pods"] - 1, f"a cluster shows only {min(pods)} pods"
     return True
+
+
+def _is_simulated(kubecap, scenario):
+    [stranded] = _values(kubecap, rb'cluster_stranded_pods\{.*loss="node",cause="room".*')
+    return len(stranded) == scenario.clusters and _is_whole(kubecap, scenario)
 
 
 def _cpu_per_minute(kubecap, scenario, intervals):
@@ -152,10 +160,10 @@ def _p99(times):
 
 
 def _crowd(kubecap):
-    """The size of a plain scrape, and the memory that it takes to have twenty of them under way, in MB."""
+    """The size of a plain scrape, and the memory that it takes to have the most of them under way, in MB."""
     before = resident_megabytes(kubecap)
     with ExitStack() as stack:
-        connections = [stack.enter_context(_connect(kubecap)) for _ in range(SCRAPERS)]
+        connections = [stack.enter_context(_connect(kubecap)) for _ in range(MOST_ANSWERS)]
         for connection in connections:
             connection.request("GET", "/metrics")
         responses = [connection.getresponse() for connection in connections]
