@@ -47,9 +47,9 @@ class Groups:
         in_order, edges = column[self._order], [*self._starts.tolist(), len(self._order)]
         return [in_order[start:end] for start, end in pairwise(edges)]
 
-    def sums(self, lines: Column) -> list[list[int]]:
+    def sums(self, lines: Column) -> Column:
         """For each line, a figure for each group."""
-        return [np.add.reduceat(line[self._order], self._starts).tolist() for line in lines]
+        return np.array([np.add.reduceat(line[self._order], self._starts) for line in lines])
 
-    def maxima(self, lines: Column) -> list[list[int]]:
-        return [np.maximum.reduceat(line[self._order], self._starts).tolist() for line in lines]
+    def maxima(self, lines: Column) -> Column:
+        return np.array([np.maximum.reduceat(line[self._order], self._starts) for line in lines])

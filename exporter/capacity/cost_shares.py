@@ -1,6 +1,8 @@
 """Who pays for the nodes. Pods and what is unallocated add up to the nodes, exactly."""
 
 from collections.abc import Iterable, Mapping
+from itertools import groupby
+from operator import itemgetter
 
 from msgspec import Struct
 
@@ -51,11 +53,11 @@ def node_costs(assessment: Assessment) -> dict[str, NodeCost]:
 def workload_charges(assessment: Assessment) -> dict[WorkloadKey, Charge]:
     """The pods of a workload that pay the same prices are charged together."""
     table, nodes = assessment.table, assessment.once(node_costs)
-    payers: dict[WorkloadKey, list[_Payer]] = {each.key: [] for each in assessment.workloads}
     prices_of = {name: cost.prices for name, cost in nodes.items()}
-    for key, prices, pods in table.by_workload_and(prices_of.get) if table else ():
-        payers[key].append((prices, pods.figures, pods.templates))
-    return {key: _charge(its) for key, its in payers.items()}
+    parts = groupby(table.by_workload_and(prices_of.get) if table else (), itemgetter(0))
+    return dict.fromkeys([each.key for each in assessment.workloads], Charge()) | {
+        key: _charge((prices, pods.figures, pods.templates) for _, prices, pods in its) for key, its in parts
+    }
 
 
 def namespace_charges(assessment: Assessment) -> dict[str, Charge]:

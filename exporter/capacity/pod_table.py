@@ -34,13 +34,13 @@ class PodTable(Struct, frozen=True, eq=False):
     def peaks(self) -> Column:
         return self.figures[-len(PEAKS) :]
 
-    def grouped(self, groups: PodGroups) -> list[Members]:
-        columns = [*groups.sums(self.figures[: -len(PEAKS)]), *groups.maxima(self.peaks)]
-        figures = map(Figures, *columns)
-        return [Members(self, *each) for each in zip(groups.rows, groups.templates, figures, strict=True)]
+    def grouped(self, groups: PodGroups) -> Iterator[Members]:
+        of_each = np.vstack([groups.sums(self.figures[: -len(PEAKS)]), groups.maxima(self.peaks)]).T
+        for rows, templates, figures in zip(groups.rows, groups.templates, of_each, strict=True):
+            yield Members(self, rows, templates, Figures(*figures.tolist()))
 
     def everyone(self) -> Members:
-        return self.grouped(self.layout.grouped(np.zeros_like(self.layout.node_of)))[0]
+        return next(self.grouped(self.layout.grouped(np.zeros_like(self.layout.node_of))))
 
     def by_node(self) -> dict[str, Members]:
         return dict(zip(self.layout.nodes, self.grouped(self.layout.by_node), strict=True))
@@ -49,7 +49,7 @@ class PodTable(Struct, frozen=True, eq=False):
         return dict(zip(self.layout.workloads, self.grouped(self.layout.by_workload), strict=True))
 
     def by_workload_and(self, of_node: Callable[[str], Key]) -> Iterator[tuple[WorkloadKey, Key, Members]]:
-        """The pods of each workload, apart for each key that their nodes have."""
+        """The pods of each workload, apart for each key that their nodes have. Workload by workload."""
         layout = self.layout
         keys, key_of = numbered(list(map(of_node, layout.nodes)))
         groups = layout.grouped(layout.workload_of * len(keys) + key_of[layout.node_of])

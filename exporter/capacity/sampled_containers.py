@@ -34,7 +34,7 @@ class SampledContainers:
         groups, names = Groups(self._paired(self._layout.workload_of)), self._names
         return {
             (pair // len(names), names[pair % len(names)]): (cpu, memory)
-            for pair, cpu, memory in zip(groups.numbers, *groups.maxima(self._amounts), strict=True)
+            for pair, cpu, memory in zip(groups.numbers, *groups.maxima(self._amounts).tolist(), strict=True)
         }
 
     def _paired(self, of_pods: Column) -> Column:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import starmap
+from operator import attrgetter
 
 from msgspec import Struct, structs
 
@@ -10,11 +11,13 @@ from exporter.capacity.figures import NOBODY, Members, PodUsages
 from exporter.capacity.hpas import HpaGrowth
 from exporter.config.settings import Settings
 from exporter.model.grouping import group
-from exporter.model.quantity import NOTHING, Amounts, total
+from exporter.model.quantity import NOTHING, Amounts, shared, total
 from exporter.model.records import Pod, Template
 from exporter.model.snapshot import Snapshot
 
 OwnLabels = tuple[tuple[str, str], ...]
+
+_sizes_in = attrgetter("requests", "limits", "unlimited_pods")
 
 
 class PodTotals(Struct, frozen=True):
@@ -90,10 +93,13 @@ def workloads_of(  # noqa: PLR0913, PLR0917 - one caller
 
     def workload(key: WorkloadKey, pods: Members) -> Workload:
         last = before.get(key)
-        sizes = last.totals if last and last.pods.templates == pods.templates else _sizes(pods.templates)
-        totals = PodTotals(
-            sizes.requests, sizes.limits, sizes.unlimited_pods, rollup.usage(pods), rollup.idle(pods)
+        sizes = (
+            _sizes_in(last.totals)
+            if last and last.pods.templates == pods.templates
+            else map(shared, _sizes(pods.templates))
         )
+        requests, limits, unlimited_pods = sizes
+        totals = PodTotals(requests, limits, unlimited_pods, rollup.usage(pods), rollup.idle(pods))
         if key in waiting:
             totals = with_unbound(totals, waiting[key], snapshot.now)
         if hpas := growth.get(key):
@@ -108,13 +114,11 @@ def workloads_of(  # noqa: PLR0913, PLR0917 - one caller
 
 
 def measure(pods: PodUsages) -> PodTotals:
-    return structs.replace(_sizes(pods), usage=rollup.usage(pods), idle=rollup.idle(pods))
+    return PodTotals(*_sizes(pods), rollup.usage(pods), rollup.idle(pods))
 
 
-def _sizes(pods: Iterable[rollup.Sized]) -> PodTotals:
-    return PodTotals(
-        rollup.requests(pods), rollup.limits(pods), rollup.unlimited_pods(pods), NOTHING, NOTHING
-    )
+def _sizes(pods: Iterable[rollup.Sized]) -> tuple[Amounts, Amounts, Amounts]:
+    return rollup.requests(pods), rollup.limits(pods), rollup.unlimited_pods(pods)
 
 
 def with_unbound(totals: PodTotals, unbound: Sequence[Pod], now: float) -> PodTotals:

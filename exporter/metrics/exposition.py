@@ -46,11 +46,9 @@ def render(view: View, earlier: Rendered) -> Rendered:
             return Written(packer.pack(family.write(family.name, family.rows(view))), None)
         rows = list(family.rows(view))
         cells, last = list(chain.from_iterable(rows)), earlier.get(family.name)
-        return (
-            last
-            if last and last.cells == cells
-            else Written(packer.pack(family.write(family.name, rows)), cells)
-        )
+        if last and last.cells == cells:
+            return Written(last.block, cells)  # the old cells would keep a second copy of the labels
+        return Written(packer.pack(family.write(family.name, rows)), cells)
 
     wanted = _wanted(settings.detail, settings.drop)
     rendered = {family.name: written(family) for family in wanted if known.issuperset(family.needs)}

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, Context, Decimal
+from functools import lru_cache
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, Final, TypeVar
 
@@ -124,6 +125,16 @@ def largest(*parts: Amounts) -> Amounts:
 
 def without(amounts: Amounts, resources: Collection[str]) -> Amounts:
     return {r: amount for r, amount in amounts.items() if r not in resources} if resources else amounts
+
+
+def shared(amounts: Amounts) -> Amounts:
+    """An equal one that was seen lately, if any, for what is kept for long."""
+    return _of_items(*amounts.items())
+
+
+@lru_cache(maxsize=1024)
+def _of_items(*items: tuple[str, int]) -> Amounts:
+    return dict(items)
 
 
 def nonzero(amounts: Amounts) -> Amounts:

@@ -1,12 +1,23 @@
 """A pod's effective requests and limits, as the scheduler counts them."""
 
+import sys
 from collections.abc import Sequence
-from functools import cache
 from typing import Literal
 
 from msgspec import Struct
 
-from exporter.model.quantity import CPU, MEMORY, NOTHING, PODS, SAMPLED, Amounts, largest, round_up, total
+from exporter.model.quantity import (
+    CPU,
+    MEMORY,
+    NOTHING,
+    PODS,
+    SAMPLED,
+    Amounts,
+    largest,
+    round_up,
+    shared,
+    total,
+)
 
 Role = Literal["app", "sidecar", "init"]
 
@@ -54,20 +65,18 @@ def pod_resources(containers: Sequence[Declared], pod_level: Requirements, overh
 
     return PodResources(
         requests={**_with_cpu_and_memory(total([requests, overhead])), PODS: 1},
-        limits=_with_cpu_and_memory(total([limits, overhead_on_limits])),
-        unlimited=_unlimited(*(not has_ceiling(resource) for resource in SAMPLED)),
+        limits=shared(_with_cpu_and_memory(total([limits, overhead_on_limits]))),
+        unlimited=shared({resource: int(not has_ceiling(resource)) for resource in SAMPLED}),
         containers=tuple(
             Container(
-                c.name, c.role, _with_cpu_and_memory(c.requirements.requests), round_up(c.requirements.limits)
+                sys.intern(c.name),
+                c.role,
+                shared(_with_cpu_and_memory(c.requirements.requests)),
+                shared(round_up(c.requirements.limits)),
             )
             for c in containers
         ),
     )
-
-
-@cache
-def _unlimited(*flags: bool) -> Amounts:
-    return dict(zip(SAMPLED, map(int, flags), strict=True))
 
 
 def _most_at_once(containers: Sequence[tuple[Role, Amounts]], pod_level: Amounts) -> Amounts:

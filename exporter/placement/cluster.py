@@ -191,14 +191,14 @@ class Cluster:
 
     def _link(self, claims: DeviceClaims) -> None:
         nodes, unsure = self.nodes, self.excluded | self.unreadable
-        shared = cache(lambda nodes: nodes)  # most groups may use the same ones
+        shared = cache(lambda each: each)  # most groups use the same nodes, and many take the same amounts
         for replica, group in self.groups.items():
             possible = allowed = nodes.allowed(replica)
             if replica.possible_tolerations:
                 possible = nodes.allowed(replica, *replica.possible_tolerations)
             group.allowed, group.possible = shared(allowed & ~unsure), shared(possible)
-            group.preferred = nodes.preferred(replica)
-            group.takes = [(self.room.free[r], amount) for r, amount in replica.requests.items()]
+            group.preferred = tuple(nodes.preferred(replica))
+            group.takes = shared(tuple([shared((self.room.free[r], n)) for r, n in replica.requests.items()]))
             group.doubts += claims.overlaps(replica.requests)
         rules.link(list(self.groups.values()), nodes, self.lookup)
         for node, residents in enumerate(self.residents):

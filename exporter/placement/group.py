@@ -1,6 +1,6 @@
 """A replica, tied to the nodes and the counts of one cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from exporter.placement.domains import DomainCounts, SpreadRule
 from exporter.placement.node_sets import Levels, NodeSet
@@ -22,15 +22,15 @@ class Group:
         """The nodes that pass its own filters, and whose room is known."""
         self.possible: NodeSet = 0
         """Those, and the nodes about which something is unknown."""
-        self.preferred: list[NodeSet] = []
+        self.preferred: Sequence[NodeSet] = ()
         """The best first. Empty if it likes all alike."""
-        self.takes: list[tuple[Levels, int]] = []
+        self.takes: Sequence[tuple[Levels, int]] = ()
         self.counts_in: list[DomainCounts] = []
         self.avoids: dict[DomainCounts, str] = {}
         """It goes to no domain where one of these counts a pod. The text names the rule."""
-        self.needs: list[DomainCounts] = []
+        self.needs: tuple[DomainCounts, ...] = ()
         """It goes only to domains where each of these counts a pod."""
-        self.spreads: list[SpreadRule] = []
+        self.spreads: tuple[SpreadRule, ...] = ()
         self.is_sought = False
         """Another pod's affinity matches it, which also draws it to that pod."""
         self.doubts = replica.doubts
@@ -42,7 +42,7 @@ class Group:
     @property
     def waits_for(self) -> list[DomainCounts]:
         """A pod that one of these counts can open a node to it."""
-        return self.needs + [rule.counts for rule in self.spreads]
+        return [*self.needs, *(rule.counts for rule in self.spreads)]
 
     @property
     def goes_first(self) -> bool:

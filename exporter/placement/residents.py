@@ -7,14 +7,17 @@ from msgspec import structs
 
 from exporter.capacity.hpas import target_of
 from exporter.kube.kinds.table import RESOURCE_CLAIMS
-from exporter.model.quantity import PODS, Amounts, nonzero, total
+from exporter.model.quantity import PODS, Amounts, nonzero, shared, total
 from exporter.model.records import Pod, Template
+from exporter.model.selectors import Labels
 from exporter.placement.devices import DeviceClaims
 from exporter.placement.lookup import Findings, Lookup
 from exporter.placement.replica import Confinement, Exclusive, Replica, spread_with
 from exporter.placement.resizing import NewRequests, Resizer
 from exporter.placement.rules import label_keys
 from exporter.placement.volumes import of_volumes
+
+_NO_LABELS: Labels = {}
 
 
 def workload_of(pod: Pod) -> tuple[str, str, str]:
@@ -83,9 +86,9 @@ class Residents:
             if scheduler := template.scheduling.scheduler:
                 findings.doubts.append(f"the rules of scheduler {scheduler} are unknown")
             self._replicas[key] = Replica(
-                {PODS: 1, **requests, **devices},
+                shared({PODS: 1, **requests, **devices}),
                 template.namespace,
-                dict(labels),
+                dict(labels) or _NO_LABELS,
                 template.tolerations,
                 template.scheduling,
                 confinements + tuple(Confinement(why, ()) for why in findings.refusals),

@@ -102,7 +102,7 @@ class _Linker:
         """One pod must match all of the terms."""
         each_match = tuple(self._match(group, term, if_unknown=True) for term in terms)
         for key in dict.fromkeys(term.topology_key for term in terms):
-            group.needs.append(self.counts(each_match, key, self._matching_all(each_match)))
+            group.needs += (self.counts(each_match, key, self._matching_all(each_match)),)
         if any(map(self._is_unknown, terms)):
             self._doubt(group)
 
@@ -121,7 +121,7 @@ class _Linker:
             staying = (other for other in self._matching(match) if not other.replica.terminating)
             counts = self.counts((match, eligible), each.topology_key, staying, counted=eligible)
             slack = each.max_skew - (counts in group.counts_in)
-            group.spreads.append(SpreadRule(counts, slack, each.min_domains))
+            group.spreads += (SpreadRule(counts, slack, each.min_domains),)
 
     def share_ports(self, wishes: Sequence[tuple[Group, HostPort]]) -> None:
         for rivals in grouped(wishes, lambda wish: (wish[1].port, wish[1].protocol)).values():

@@ -25,7 +25,11 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_M_ARENA_MAX = -8
+_MALLOC_OPTIONS = {
+    -8: 1,  # M_ARENA_MAX: with a heap for each thread, what one has freed is of no use to the others
+    -3: 2**20,  # M_MMAP_THRESHOLD: a large cluster's columns go back to the system when they are freed
+    -1: 2**22,  # M_TRIM_THRESHOLD: smaller blocks are kept for the next refresh
+}
 _THREAD_SWITCH_SECONDS = 0.001
 _OBJECTS_BETWEEN_COLLECTIONS = 30_000
 _SECONDS_BETWEEN_FULL_COLLECTIONS = 120
@@ -67,7 +71,7 @@ async def serve(
     # During a refresh, the web server waits this long for the GIL after each system call.
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     gc.freeze()
-    _share_one_heap()
+    _keep_the_heap_small()
     open_files = raise_open_file_limit()
     async with daemon, contextlib.AsyncExitStack() as running:
         if auth:
@@ -79,11 +83,11 @@ async def serve(
         log.info("stopping")
 
 
-def _share_one_heap() -> None:
-    """Glibc gives each thread a heap, and what one has freed is then of no use to the others."""
+def _keep_the_heap_small() -> None:
     if sys.platform == "linux":
         with contextlib.suppress(AttributeError):  # musl has neither the function nor the need
-            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+            for option, value in _MALLOC_OPTIONS.items():
+                ctypes.CDLL(None).mallopt(option, value)
 
 
 async def _collect_cycles() -> None:

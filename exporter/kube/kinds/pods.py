@@ -85,7 +85,8 @@ def _template(pod: schema.Pod, created: int, containers: tuple[schema.ContainerS
     template = _templates.get(names + rest)
     if template is None:
         namespace, owner, workload, kind = map(sys.intern, names)
-        template = Template(namespace, owner, workload, kind, meta.labels, *rest)
+        labels = {sys.intern(key): _shared(text) for key, text in meta.labels.items()}
+        template = Template(namespace, owner, workload, kind, labels, *rest)
         if newer := resources_since_1_37(spec, status, template.resources):
             template = structs.replace(template, since_1_37=structs.replace(template, resources=newer))
         _templates[(namespace, owner, workload, kind, *rest)] = template
