@@ -8,6 +8,7 @@ from exporter.cli.terminal import (
     conclude,
     painted,
     timestamp,
+    wants_colour,
     write,
     write_csv,
     write_json,
@@ -51,9 +52,8 @@ def _lines(table: Table) -> Iterator[str]:
     texts = aligned([header, *body], right=range(1, len(header)), gap=2)
     yield painted(next(texts), bold=True)
     for row, text in zip(table.rows, texts, strict=True):
-        yield painted(
-            text, "yellow" if _is_risky(dict(zip(table.columns, row.amounts, strict=True))) else None
-        )
+        is_risky = wants_colour() and _is_risky(dict(zip(table.columns, row.amounts, strict=True)))
+        yield painted(text, "yellow") if is_risky else text
 
 
 def _is_risky(amounts: dict[str, int | None]) -> bool:

@@ -1,6 +1,7 @@
 """Puts a question to running kubecaps, in place of the clusters."""
 
 import base64
+import gc
 import gzip
 import http.client
 import ssl
@@ -22,6 +23,7 @@ _DEFAULT_SECONDS = 60
 
 def ask_servers(target: Target, query: Query[Any, Answer]) -> Answer:
     """A cluster that several servers have is taken from the first that has no error for it."""
+    gc.disable()  # the process is short-lived, and a large answer has no cycles
     servers, tls = target.servers, _tls_context(target.servers)
 
     def ask(url: str) -> Parts[Any] | InputError:

@@ -58,13 +58,13 @@ def _padded(column: Cells, pad: Callable[[str, int], str]) -> Iterator[str]:
 
 
 def painted(line: str, colour: str | None = None, *, bold: bool = False) -> str:
-    if not (colour or bold) or not _wants_colour():
+    if not (colour or bold) or not wants_colour():
         return line
     return click.style(line, fg=colour, bold=bold or None)
 
 
 @functools.cache
-def _wants_colour() -> bool:
+def wants_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 

@@ -1,6 +1,7 @@
 """Amounts as people read them."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from exporter.model.quantity import CPU, MEMORY, MILLICORE
 
@@ -9,6 +10,7 @@ _BINARY = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
 _COUNTED_IN_BYTES = (MEMORY, "ephemeral-storage", "hugepages-", "storage")
 
 
+@lru_cache(maxsize=4096)
 def human(resource: str, amount: int) -> str:
     """One decimal and the largest suffix that suits: `950.0m`, `1.6k`, `31.3Gi`."""
     if not amount:

@@ -27,10 +27,12 @@ class Branch(Struct, frozen=True, gc=False):
 
     def resources(self) -> set[str]:
         """All that it or a branch below has or asks for."""
-        own = {
-            r for name in ("allocatable", "requested", "limit", "ceiling") for r in self.columns.get(name, ())
-        }
-        return own.union(*(child.resources() for child in self.children))
+        found, branches = set[str](), [self]
+        for branch in branches:  # which grows meanwhile
+            branches += branch.children
+            for name in ("allocatable", "requested", "limit", "ceiling"):
+                found.update(branch.columns.get(name, ()))
+        return found
 
 
 class Tree(Struct, frozen=True, dict=True):

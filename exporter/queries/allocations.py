@@ -187,6 +187,8 @@ class Allocations(Query[Part, Table], frozen=True, kw_only=True):
         level = levels[0] if levels else ""
         # A node or pod is never summed with its namesake in another cluster.
         names_cluster = is_mixed and level in ("node", "pod")
+        if len(branches) == 1 and not (branches[0][1].children or "allocatable" in branches[0][1].columns):
+            return Branch(name, branches[0][1].columns)  # most are pods, with nothing to merge
         children: dict[str, list[tuple[str, Branch]]] = {}
         for cluster, branch in branches:
             for child in branch.children:
@@ -213,12 +215,12 @@ class Allocations(Query[Part, Table], frozen=True, kw_only=True):
         self, branches: Sequence[Branch], above: tuple[str, ...], resource: str, depth: int
     ) -> Iterator[Row]:
         columns = ["requested" if resource == PODS and name == "limit" else name for name in self.columns]
-        shown = [
-            (branch, amounts)
-            for branch in branches
-            if any(amounts := [branch.columns.get(name, {}).get(resource) for name in columns])
-            or self.show_zero
-        ]
+        shown = []
+        for branch in branches:
+            known = branch.columns
+            amounts = [known[name].get(resource) if name in known else None for name in columns]
+            if self.show_zero or any(amounts):
+                shown.append((branch, amounts))
         for column, descends in reversed(self.order):
             if column == "name":
                 shown.sort(key=lambda each: each[0].name, reverse=descends)

@@ -4,8 +4,9 @@ import argparse
 import os
 import platform
 import signal
+import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from fractions import Fraction
 from pathlib import Path
 
@@ -35,7 +36,24 @@ COMMAND_TARGETS = [
     ("seconds", "Time, s", "kubecap allocations", "kubectl get pods -A", "1/3"),
     ("memory", "Peak memory, MB", "kubecap allocations", "kubectl get pods -A", "1/10"),
     ("seconds", "Time, s", "kubecap top pod -A", "kubectl top pod -A", "1.5"),
+    ("seconds", "Time, s", "kubecap top node", "kubectl top node", None),
 ]
+QUESTIONS = (
+    "top node",
+    "top pod -A",
+    "allocations",
+    "allocations -g pool -u",
+    "fit --cpu 2 --memory 4Gi --replicas 1000",
+    "pending",
+    "simulate outage --worst node",
+    "simulate outage --worst zone",
+    "simulate consolidation",
+    "cost",
+)
+SAVED_KINDS = (
+    "nodes,pods,nodes.metrics.k8s.io,pods.metrics.k8s.io,namespaces,resourcequotas,limitranges,hpa,pdb,pvc,pv,"
+    "resourceslices,resourceclaims,deviceclasses,nodepools"
+)
 
 
 def parse_options():
@@ -82,8 +100,31 @@ def compare_commands(plane, replicas, options):
     programs = {"kubecap": COMMAND, "kubectl": [tool("kubectl")]}
     names = [name for _, _, *pair, _ in COMMAND_TARGETS for name in pair]
     commands = {name: [*programs[name.split()[0]], *name.split()[1:]] for name in names}
-    costs = peer_commands.measure(commands, plane, len(replicas), rounds=options.rounds)
+    costs = peer_commands.measure(commands, plane, options.nodes, rounds=options.rounds)
     report(HEADINGS, (comparison(costs, *row) for row in COMMAND_TARGETS))
+
+
+def compare_ways(plane, replicas, options):
+    """Each question asked of the cluster, of a saved file and of a running kubecap."""
+    saved = plane.folder / "saved.json"
+    with saved.open("w") as file, ExitStack() as running:
+        get = [tool("kubectl"), f"--kubeconfig={plane.kubeconfig}", "get", "-A", "-ojson", SAVED_KINDS]
+        subprocess.run(get, stdout=file, check=True)
+        server, _ = peer_daemons.started(peer_daemons.kubecap(DEFAULT_DETAIL), plane, len(replicas), running)
+        config = f"--config.file={server.config_path}"
+        ways = {
+            "Direct": [config],
+            "--file": [config, f"--file={saved}"],
+            "--server": [f"--server={server.url}"],
+        }
+        commands = {(q, way): [*COMMAND, *q.split(), *ways[way]] for q in QUESTIONS for way in ways}
+        costs = peer_commands.measure(commands, plane, 0, rounds=options.rounds)
+    saved.unlink()
+    rows = (
+        (q, *(f"{costs[q, way].seconds:.2f} s, {costs[q, way].memory:.0f} MB" for way in ways))
+        for q in QUESTIONS
+    )
+    report(("Command", *ways), rows)
 
 
 def compare_load(plane, replicas, options):
@@ -93,7 +134,7 @@ def compare_load(plane, replicas, options):
     report(("", *headings), ((name, *(f"{each:.1f}" for each in load)) for name, load in loads.items()))
 
 
-PARTS = {"serve": compare_daemons, "load": compare_load, "commands": compare_commands}
+PARTS = {"serve": compare_daemons, "load": compare_load, "commands": compare_commands, "ways": compare_ways}
 
 
 def comparison(figures, field, title, name, peer, target):
