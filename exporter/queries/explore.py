@@ -1,6 +1,7 @@
 """One page of a list of clusters, pools, nodes, namespaces, workloads, pods or quotas."""
 
 import heapq
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Literal
 
@@ -88,12 +89,14 @@ class Explore(Query[Part, Listing], frozen=True, kw_only=True):
         return scope.requests([table.NODES, table.PODS, table.NODE_USAGE, table.POD_USAGE])
 
     def ask(self, scope: Scope, assessment: Assessment) -> Part:
-        rows = list(self._rows(scope.cluster, assessment))
-        first = rows if self._sums_namespaces else self._first(rows)
+        # Counted as they pass, since the rows of all pods would take more memory than the pods.
+        counter = itertools.count()
+        rows = (row for row, _ in zip(self._rows(scope.cluster, assessment), counter, strict=False))
+        first, matches = list(rows) if self._sums_namespaces else self._first(rows), next(counter)
         if self.level != "quotas":
-            return Part(first, len(rows), notes=unpriced(assessment) if scope.settings.prices else ())
+            return Part(first, matches, notes=unpriced(assessment) if scope.settings.prices else ())
         is_known = table.QUOTAS.source in assessment.snapshot.known
-        return Part(first, len(rows), errors=() if is_known else ["its ResourceQuotas are unknown"])
+        return Part(first, matches, errors=() if is_known else ["its ResourceQuotas are unknown"])
 
     def combine(self, parts: Mapping[str, Part]) -> Listing:
         rows = [row for part in parts.values() for row in part.rows]
@@ -179,7 +182,7 @@ class Explore(Query[Part, Listing], frozen=True, kw_only=True):
         )
         return has_words(self.search, [cluster, name, *shown, *devices_in(sizes)])
 
-    def _first(self, rows: Sequence[Row]) -> list[Row]:
+    def _first(self, rows: Iterable[Row]) -> list[Row]:
         """In order, to the end of the page. What is unknown comes last either way."""
         count = self.offset + self.limit
         if self.sort == "name":
