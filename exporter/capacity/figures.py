@@ -1,6 +1,6 @@
 """What samples say of a pod, or of a group of pods."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -98,8 +98,19 @@ def figures_of(pods: PodUsages) -> Figures:
         return only
     if not pods:
         return OF_NO_PODS
-    columns = zip(*map(_fields_of, pods), strict=True)
+    return combined(pods)
+
+
+def combined(parts: Iterable[Figures]) -> Figures:
+    columns = zip(*map(_fields_of, parts), strict=True)
     return Figures(*[(max if name in PEAKS else sum)(its) for name, its in zip(FIELDS, columns, strict=True)])
+
+
+def without_whole_samples(pods: PodUsages) -> list[PodUsage]:
+    """They are few, so the others are never made."""
+    if type(pods) is Members and pods.table:
+        return list(pods.table.usages(pods.table.where_not_whole(pods.rows)))
+    return [each for each in pods if not each.whole]
 
 
 _fields_of = attrgetter(*FIELDS)

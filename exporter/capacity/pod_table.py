@@ -1,13 +1,13 @@
 """The figures of every bound pod, and of any grouping of them."""
 
-from collections.abc import Callable, Iterator, Mapping
-from itertools import repeat
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain, repeat
 
 import numpy as np
 from msgspec import Struct
 
 from exporter.capacity.columns import Column, Key, numbered
-from exporter.capacity.figures import PEAKS, Figures, Members, PodUsage
+from exporter.capacity.figures import FIELDS, PEAKS, Figures, Members, PodUsage, combined
 from exporter.capacity.layout import Layout, PodGroups
 from exporter.capacity.workloads import WorkloadKey
 from exporter.model.records import Pod
@@ -55,6 +55,15 @@ class PodTable(Struct, frozen=True, eq=False):
         groups = layout.grouped(layout.workload_of * len(keys) + key_of[layout.node_of])
         for number, pods in zip(groups.numbers, self.grouped(groups), strict=True):
             yield layout.workloads[number // len(keys)], keys[number % len(keys)], pods
+
+    def together(self, parts: Sequence[Members]) -> Members:
+        rows = np.concatenate([each.rows for each in parts if each.table])
+        templates = list(chain.from_iterable(each.templates for each in parts))
+        return Members(self, rows, templates, combined(each.figures for each in parts))
+
+    def where_not_whole(self, rows: Column) -> Column:
+        found: Column = rows[self.figures[FIELDS.index("whole")][rows] == 0]
+        return found
 
     def records(self, rows: Column) -> list[Pod]:
         return list(map(self.layout.pods.__getitem__, rows.tolist()))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from exporter.capacity.figures import NO_PEAK, PodUsages, figures_of
+from exporter.capacity.figures import NO_PEAK, Members, PodUsages, figures_of, without_whole_samples
 from exporter.model.quantity import CPU, MEMORY, NOTHING, PODS, Amounts, total, without
 from exporter.model.records import Pod
 from exporter.model.resources import PodResources
@@ -52,9 +52,11 @@ def peak(pods: PodUsages) -> Amounts:
 
 def _where_sampled(amounts: Amounts, pods: PodUsages, *, or_a_peak: bool = False) -> Amounts:
     """A figure is unknown if it misses too many of the pods, or too much of their requests."""
-    due = [each for each in pods if each.overdue or each.whole]
-    missed = [each for each in due if each.overdue and not (or_a_peak and each.peak_cpu != NO_PEAK)]
-    unknown = too_much(requests(missed), requests(due))
+    lacking = without_whole_samples(pods)
+    missed = [each for each in lacking if each.overdue and not (or_a_peak and each.peak_cpu != NO_PEAK)]
+    of_all = requests(pods.templates if type(pods) is Members else pods)
+    not_yet_due = requests([each for each in lacking if not each.overdue])
+    unknown = too_much(requests(missed), {r: amount - not_yet_due.get(r, 0) for r, amount in of_all.items()})
     return NOTHING if PODS in unknown else without(amounts, unknown)
 
 

@@ -139,8 +139,9 @@ def namespaces_of(workloads: Iterable[Workload]) -> list[Namespace]:
 def _add_up(workloads: Sequence[Workload]) -> PodTotals:
     """From workloads, which are far fewer than pods."""
     sums = PodTotals(*map(total, zip(*[structs.astuple(each.totals) for each in workloads], strict=True)))
-    if not any(each.pods.figures.overdue for each in workloads):
+    table = next((each.pods.table for each in workloads if each.pods.figures.overdue), None)
+    if table is None:
         return sums
     # What is too much for one workload to miss may be little to its namespace, and the other way round.
-    pods = [pod for each in workloads for pod in each.pods]
+    pods = table.together([each.pods for each in workloads])
     return structs.replace(sums, usage=rollup.usage(pods), idle=rollup.idle(pods))
