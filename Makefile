@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo install test test-unit lint tools generate bench growth soak
+.PHONY: demo install test test-unit lint tools generate bench bench-placement bench-web growth soak
 
 demo: install ## Serve a simulated fleet at http://127.0.0.1:19817
 	$(BIN)/kubecap serve --demo
@@ -10,7 +10,7 @@ install: .venv/runtime ## Put kubecap in .venv/bin
 
 # More workers than cores, since the tests on real servers mostly wait.
 test: lint ## Run every check and test
-	$(BIN)/pytest --numprocesses=4 --dist=loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses=4 --dist=loadfile --no-loadscope-reorder $(ARGS)
 
 test-unit: .venv/dev ## Run the quick tests, which need no outside tool
 	$(BIN)/pytest --numprocesses=auto -m "not slow" $(ARGS)
@@ -31,6 +31,12 @@ generate: .venv/dev ## Rewrite the files that are made from others
 
 bench: .venv/dev ## Compare with kube-scheduler on a real cluster of 30,000 pods
 	$(BIN)/python -m tests.bench.peer $(ARGS)
+
+bench-placement: .venv/dev ## Time fit and the simulations, beside a real kube-scheduler
+	$(BIN)/python -m tests.bench.placement $(ARGS)
+
+bench-web: .venv/dev ## Time the pages, the API, the rules and the dashboards at 150,000 pods
+	$(BIN)/python -m tests.bench.web
 
 growth: .venv/dev ## Measure large and odd fleets on the simulator
 	$(BIN)/python -m tests.bench.growth $(ARGS)

@@ -35,12 +35,22 @@ def pytest_make_collect_report():
 
 _STARTS_PROCESSES = {"session_plane", "start", "kubecap"}
 _SLOW_FOLDERS = {"deploy", "e2e", "web"}
+_LONGEST_FILES = {
+    "test_drains",
+    "test_launches",
+    "test_stale_cache",
+    "test_replicas",
+    "test_packaging",
+    "test_image",
+}
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name in _SLOW_FOLDERS or _STARTS_PROCESSES & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+    # Or the workers would end by waiting for one of these.
+    items.sort(key=lambda item: item.path.stem not in _LONGEST_FILES)
 
 
 @pytest.fixture

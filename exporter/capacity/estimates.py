@@ -73,7 +73,7 @@ def _samples(
         samples = samples.copy() if missed else samples
         for pod in missed:
             rows[pod] = len(samples.times)
-            samples.put(layout.keys[pod], earlier.samples[layout.keys[pod]])
+            samples.put(layout.keys[pod], earlier.samples[earlier.layout.keys[before[pod]]])
     return samples, rows
 
 
