@@ -86,8 +86,8 @@ dashboards:
 
 # docs/performance.md says how many pods these are enough for.
 resources:
-  requests: {cpu: 50m, memory: 192Mi}
-  limits: {memory: 512Mi}
+  requests: {cpu: 50m, memory: 256Mi}
+  limits: {memory: 1Gi}
 
 # No UID is pinned: the image runs as 65532, and OpenShift assigns one of its own.
 podSecurityContext:

@@ -288,10 +288,10 @@ spec:
           periodSeconds: 5
         resources:
           limits:
-            memory: 512Mi
+            memory: 1Gi
           requests:
             cpu: 50m
-            memory: 192Mi
+            memory: 256Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:

@@ -1,4 +1,4 @@
-"""What a server sends past a limit is refused within the chart's default memory limit, and costs no other."""
+"""What a server sends past a limit is refused within half the chart's memory limit, and costs no other."""
 
 import gzip
 import itertools
