@@ -58,7 +58,7 @@ def read_pods(layout: Layout, snapshot: Snapshot, settings: Settings, earlier: P
 def _samples(
     layout: Layout, snapshot: Snapshot, settings: Settings, earlier: PodTable | None, before: Column
 ) -> tuple[Samples, Column]:
-    """Also gives the row of each pod's fresh sample, or -1."""
+    """The samples, with earlier ones for pods that this poll missed, and each pod's row in them or -1."""
     # With the source gone, no earlier sample may stand in.
     fresh_since = snapshot.now - settings.stale_after if "pod_usage" in snapshot.known else math.inf
     samples = snapshot.pod_samples
@@ -80,7 +80,7 @@ def _samples(
 def _remembered(
     earlier: PodTable | None, before: Column, now: float, window: float
 ) -> tuple[Column, Column, Column]:
-    """The highest samples of this period, those of this and the last, and since when there have been any."""
+    """Each pod's peak in this period, its peak in this and the last, and since when it has been sampled."""
     none = np.full((len(SAMPLED), len(before)), NO_PEAK)
     if earlier is None or earlier.period_end <= now - earlier.window:
         return none, none, np.full(len(before), now)

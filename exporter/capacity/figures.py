@@ -107,7 +107,7 @@ def combined(parts: Iterable[Figures]) -> Figures:
 
 
 def without_whole_samples(pods: PodUsages) -> list[PodUsage]:
-    """They are few, so the others are never made."""
+    """Makes no PodUsage for the other pods, which are nearly all."""
     if type(pods) is Members and pods.table:
         return list(pods.table.usages(pods.table.where_not_whole(pods.rows)))
     return [each for each in pods if not each.whole]

@@ -19,7 +19,7 @@ class PodGroups(Groups):
 
 
 class Layout:
-    """For each of `templates`, `nodes` and `workloads`, a column has the place of each pod's in that list."""
+    """`template_of`, `node_of` and `workload_of` give each pod's place in `templates`, `nodes` and so on."""
 
     def __init__(self, pods: Sequence[Pod], snapshot: Snapshot, settings: Settings) -> None:
         self.pods = pods
@@ -39,7 +39,7 @@ class Layout:
         self.workloads, of_kind = numbered([workload_key(each, settings, own) for each, own in kinds])
         self.workload_of = of_kind[kind_of]
         self.containers: list[dict[str, None]] = [{} for _ in self.workloads]
-        """The names that each workload has."""
+        """The names of each workload's containers."""
         for (template, _), workload in zip(kinds, of_kind.tolist(), strict=True):
             self.containers[workload] |= {each.name: None for each in template.resources.containers}
         self.by_node, self.by_workload = self.grouped(self.node_of), self.grouped(self.workload_of)

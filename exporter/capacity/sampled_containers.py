@@ -22,12 +22,14 @@ class SampledContainers:
     def cover_their_pods(self) -> Column:
         """For each pod, whether its sample has every running container. One with no name stands for all."""
         layout, names = self._layout, self._names
-        pairs, pair_of = np.unique(self._paired(layout.template_of), return_inverse=True)
+        # A container that a sample names twice must not make up for one that it lacks.
+        _, once = np.unique(self._paired(np.arange(len(layout.pods))), return_index=True)
+        pairs, pair_of = np.unique(self._paired(layout.template_of)[once], return_inverse=True)
         counts = []
         for pair in pairs.tolist():
             running, name = layout.templates[pair // len(names)].running, names[pair % len(names)]
             counts.append(name in running if name else len(running))
-        return np.bincount(self._pod_of, np.array(counts)[pair_of], len(layout.pods)) >= layout.running
+        return np.bincount(self._pod_of[once], np.array(counts)[pair_of], len(layout.pods)) >= layout.running
 
     def highest(self) -> dict[tuple[int, str], tuple[int, int]]:
         """Cpu and memory, by the workload's number and the container's name."""
@@ -38,6 +40,6 @@ class SampledContainers:
         }
 
     def _paired(self, of_pods: Column) -> Column:
-        """One number for that of the container's pod and that of its name."""
+        """For each container, one number that holds both its pod's item in `of_pods` and its name."""
         paired: Column = of_pods[self._pod_of] * len(self._names) + self._name_of
         return paired

@@ -62,9 +62,11 @@ class Samples(Mapping[str, Sample]):
         return Sample(self.times[row], self.cpu[row], self.memory[row], tuple(containers), self.windows[row])
 
     def __setitem__(self, key: str, unreadable: Unreadable) -> None:
+        """For `Kind.put`, to note an item that makes no sense. Samples come in through `add`."""
         self.unreadable.append(unreadable)
 
     def __eq__(self, other: object) -> bool:
+        # The times come first, as they are the quickest to show a new poll.
         return isinstance(other, Samples) and self.times == other.times and vars(self) == vars(other)
 
     __hash__ = None  # type: ignore[assignment]

@@ -130,6 +130,13 @@ def test_a_nameless_container_is_the_total_and_counts_once(named):
     assert scrape.value("kubecap_cluster_unsampled_pods") == 0
 
 
+def test_a_container_that_is_named_twice_does_not_make_up_for_a_missing_one():
+    sample = using("500m")
+    scrape = scrape_of(PAIR, sample | {"containers": sample["containers"] * 2}, reclaim=WARM)
+    assert scrape.value("kubecap_cluster_unsampled_pods") == 1
+    assert cpu_of(scrape, "namespace_idle") is None
+
+
 def test_unknown_pods_and_containers_have_no_series():
     sample = pod_sample("web", app=("250u", "1Mi"), POD=("0", "1Mi"), debugger=("0", "1Mi"))
     scrape = scrape_of(WEB, sample, using("1", "stranger"), detail="container")

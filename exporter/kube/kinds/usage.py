@@ -16,7 +16,7 @@ RELAYED_BY_KUBECAP = "kubecap/relayed"
 """Annotates what the fleet metrics API serves, so that no kubecap takes it for a cluster's own sample."""
 
 _LARGEST = 2**53
-"""Far above any machine. It stands in for what would not fit in a column."""
+"""Far above any machine. Larger amounts are cut down to it, so that they fit in a column."""
 _seconds = lru_cache(maxsize=1024)(wire.seconds)
 
 

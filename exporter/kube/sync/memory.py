@@ -73,6 +73,7 @@ def _allowed() -> float:
         for most, used in zip(memory_limits(), _in_use(), strict=True)
         if 0 < most < _UNLIMITED
     ]
+    # What the reader has taken is no longer left, so four times the rest is four fifths of the whole.
     return max(_TIMES_WHAT_IS_LEFT * min(left), _ALWAYS_ALLOWED) if left else WITHOUT_A_LIMIT
 
 
