@@ -1,4 +1,4 @@
-"""What a server sends past a limit is refused within half the chart's memory limit, and costs no other."""
+"""What a server sends past a limit is refused well within the chart's memory limit, and costs no other."""
 
 import gzip
 import itertools
@@ -10,6 +10,7 @@ import yaml
 from aiohttp import web
 
 from exporter.kube.sync import memory
+from exporter.model.quantity import parse_amounts
 from tests.bench.measuring import peak_megabytes
 from tests.faults import follower
 from tests.faults.follower import FollowerProcess, small_world
@@ -20,9 +21,8 @@ from tests.support.tools import ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
 
-CHART_MIB = int(
-    yaml.safe_load((ROOT / "deploy/chart/values.yaml").read_text())["resources"]["limits"]["memory"][:-2]
-)
+_CHART_LIMITS = yaml.safe_load((ROOT / "deploy/chart/values.yaml").read_text())["resources"]["limits"]
+CHART_MEGABYTES = parse_amounts(_CHART_LIMITS)["memory"] / 1e6
 POD = b'{"metadata":{"name":"p%d","namespace":"a"},"spec":{"containers":[{"name":"c"}]}}'
 
 
@@ -68,7 +68,7 @@ def test_an_answer_past_a_limit_is_refused(start, verbs, make_fault):
         exporter.down("too_large")
         exporter.requests(1, "west")
         print(peak_megabytes(exporter))
-        assert peak_megabytes(exporter) < CHART_MIB * 0.6
+        assert peak_megabytes(exporter) < CHART_MEGABYTES * 0.3
 
 
 def heavy_pods(*, watched):
