@@ -57,7 +57,7 @@ class PodTable(Struct, frozen=True, eq=False):
             yield layout.workloads[number // len(keys)], keys[number % len(keys)], pods
 
     def together(self, parts: Sequence[Members]) -> Members:
-        rows = np.concatenate([each.rows for each in parts if each.table])
+        rows = np.concatenate([each.rows for each in parts])
         templates = list(chain.from_iterable(each.templates for each in parts))
         return Members(self, rows, templates, combined(each.figures for each in parts))
 

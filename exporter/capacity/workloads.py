@@ -113,6 +113,12 @@ def workloads_of(  # noqa: PLR0913, PLR0917 - one caller
     return list(starmap(workload, {**dict.fromkeys(waiting, NOBODY), **bound}.items()))
 
 
+def bound_pods(workloads: Iterable[Workload]) -> Members:
+    """Workload by workload. Many small reads of the table would keep the GIL from the web server."""
+    parts = [each.pods for each in workloads if each.pods.table]
+    return parts[0].table.together(parts) if parts and parts[0].table else NOBODY
+
+
 def measure(pods: PodUsages) -> PodTotals:
     return PodTotals(*_sizes(pods), rollup.usage(pods), rollup.idle(pods))
 
@@ -139,9 +145,8 @@ def namespaces_of(workloads: Iterable[Workload]) -> list[Namespace]:
 def _add_up(workloads: Sequence[Workload]) -> PodTotals:
     """From workloads, which are far fewer than pods."""
     sums = PodTotals(*map(total, zip(*[structs.astuple(each.totals) for each in workloads], strict=True)))
-    table = next((each.pods.table for each in workloads if each.pods.figures.overdue), None)
-    if table is None:
+    if not any(each.pods.figures.overdue for each in workloads):
         return sums
     # What is too much for one workload to miss may be little to its namespace, and the other way round.
-    pods = table.together([each.pods for each in workloads])
+    pods = bound_pods(workloads)
     return structs.replace(sums, usage=rollup.usage(pods), idle=rollup.idle(pods))

@@ -3,16 +3,15 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 from exporter.capacity.assessment import Assessment
 from exporter.capacity.balance import DryRun, dry_run
 from exporter.capacity.coverage import excess_resources
-from exporter.capacity.figures import PodUsage
+from exporter.capacity.figures import Members, PodUsage
 from exporter.capacity.nodes import NodeInfo
 from exporter.capacity.pools import Pool
-from exporter.capacity.workloads import Namespace, Workload, WorkloadKey
+from exporter.capacity.workloads import Namespace, Workload, WorkloadKey, bound_pods
 from exporter.config.values import exported_label_name
 from exporter.metrics import text
 from exporter.metrics.text import AmountsRow
@@ -70,13 +69,11 @@ class View:
 
     def pods(self, formula: Callable[[Any], Amounts], *, of_sizes: bool) -> Iterator[AmountsRow]:
         """Templates are all that a formula of requests or limits needs, and they are at hand."""
-        groups = (each.pods.templates if of_sizes else each.pods for each in self.workloads.values())
-        groups_of_one = zip(chain.from_iterable(groups))
+        groups_of_one = zip(self._pods.templates if of_sizes else self._pods)
         return zip(self._pod_labels, map(formula, groups_of_one), strict=True)
 
     def containers(self) -> Iterator[tuple[str, PodUsage, Container]]:
-        pods = chain.from_iterable(each.pods for each in self.workloads.values())
-        for labels, pod in zip(self._pod_labels, pods, strict=True):
+        for labels, pod in zip(self._pod_labels, self._pods, strict=True):
             for container in pod.resources.containers:
                 yield f'{labels},container="{text.escape(container.name)}"', pod, container
 
@@ -107,6 +104,10 @@ class View:
     def _with_namespace(self, name: str, own: dict[str, str]) -> str:
         inherited = _exported(self._exports.namespaces, self.assessment.snapshot.namespace_labels(name))
         return text.labels({"namespace": name, **dict(sorted((inherited | own).items()))}, after=self.cluster)
+
+    @cached_property
+    def _pods(self) -> Members:
+        return bound_pods(self.workloads.values())
 
     @cached_property
     def _pod_labels(self) -> list[str]:

@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from exporter.capacity.allocation import Cells, add_up
 from exporter.capacity.assessment import Assessment
 from exporter.capacity.cost import unpriced
+from exporter.capacity.workloads import bound_pods
 from exporter.config.settings import Detail
 from exporter.kube.kinds import table
 from exporter.kube.kinds.scope import Requests, Scope
@@ -141,10 +142,10 @@ class Explore(Query[Part, Listing], frozen=True, kw_only=True):
                 ]
                 return (rows_of.of_workload(cluster, each, assessment) for each in workloads)
             case "pods":
+                owners = (each for each in workloads for _ in each.pods.templates)
                 return (
                     rows_of.of_pod(cluster, each, pod, assessment)
-                    for each in workloads
-                    for pod in each.pods
+                    for each, pod in zip(owners, bound_pods(workloads), strict=True)
                     if self.node in ("", pod.pod.node)
                     and self._wants(
                         cluster, pod.pod.name, {"namespace": each.key.namespace, "node": pod.pod.node}
