@@ -76,7 +76,7 @@ def ceilings(assessment: Assessment) -> Ceilings:
             min_nodes=ceiling.min_nodes if min_nodes is None else min_nodes,
         )
     # A pool that only the config knows of may be scaled to zero.
-    stated = {rule.name for rule in settings.pools if rule.max_nodes and not set(rule.name) & set("*?[")}
+    stated = {rule.name for rule in settings.pools if rule.max_nodes and not rule.is_glob}
     misses_groups = groups.state != "known" or groups.unmatched or groups.unreadable
     misses_some = misses_groups or _misses_nodepools(assessment) or stated - pools.keys()
     all_known = not misses_some and all(each.growth for each in pools.values())

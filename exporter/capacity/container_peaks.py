@@ -52,10 +52,8 @@ def container_peaks(table: "PodTable", earlier: ContainerPeaks) -> ContainerPeak
     for number, (key, names) in enumerate(zip(layout.workloads, layout.containers, strict=True)):
         its, before = {}, earlier.get(key, {})
         for name in names:
-            last, (cpu, memory) = (
-                before.get(name, _NONE),
-                table.highest.get((number, name), (NO_PEAK, NO_PEAK)),
-            )
+            last = before.get(name, _NONE)
+            cpu, memory = table.highest.get((number, name), (NO_PEAK, NO_PEAK))
             if max(cpu, last.cpu) != NO_PEAK:
                 period = max(cpu, last.period_cpu), max(memory, last.period_memory)
                 its[name] = ContainerPeak(cpu, *period, max(cpu, last.cpu), max(memory, last.memory))

@@ -20,8 +20,12 @@ class PoolRule(Section, frozen=True):
     """Globs of the cluster autoscaler's groups that make up the pool."""
     meant_full: Flag | None = None
 
+    @property
+    def is_glob(self) -> bool:
+        return not set("*?[").isdisjoint(self.name)
+
     def __post_init__(self) -> None:
         if self.max_nodes is not None and (self.min_nodes or 0) > self.max_nodes:
             raise ValueError("min_nodes is above max_nodes")
-        if self.node_groups and set(self.name) & set("*?["):
+        if self.node_groups and self.is_glob:
             raise ValueError("with node_groups, name must be that of one pool and no glob")
